@@ -1,0 +1,53 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint requirements/pins.txt
+
+.PHONY: demo install install-cuda plugins test lint benchmark pins
+
+demo: install
+	@rm -rf build/demo
+	$(BIN)/foldstates sample examples/4ake.pdb --engine modes --compare examples/1ake.pdb --out build/demo
+	@echo
+	@echo "That bent open adenylate kinase (4AKE) along its elastic modes, and scored it against"
+	@echo "the closed crystal structure (1AKE). To sample it with Cfold, give it an alignment:"
+	@echo "  $(BIN)/foldstates sample examples/4ake.pdb --msa adk.a3m --compare examples/1ake.pdb --out adk-cfold"
+
+install: .venv/installed
+
+install-cuda: install
+	$(PIP) --editable ".[cuda]"
+
+plugins:
+	$(PYTHON) tools/build_plugins.py dist
+	@echo "Install it with PyMOL's Plugin Manager, then enter once in PyMOL:"
+	@echo "  foldstates_backend $(CURDIR)/$(BIN)/foldstates"
+
+test: .venv/development
+	$(BIN)/python -m pytest
+
+# A plugin is checked as it is shipped, with its copy of the client inside.
+lint: .venv/development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/lint
+	$(BIN)/python -m zipfile --extract "$$($(BIN)/python tools/build_plugins.py build/lint)" build/lint
+	$(BIN)/mypy backend/foldstates client/foldstates_client weights/foldstates_weights tools build/lint/foldstates_pymol
+
+benchmark: .venv/development
+	$(BIN)/python -m benchmarks.against_colabfold $(MSA)
+
+pins: install
+	$(PIP) uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --fork-strategy fewest --no-annotate \
+		--custom-compile-command "make pins" --extra cuda pyproject.toml requirements/development.txt \
+		--output-file requirements/pins.txt
+
+.venv/installed: pyproject.toml requirements/pins.txt
+	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('FoldStates needs Python 3.11 or later: make PYTHON=python3.11')"
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	@touch $@
+
+.venv/development: .venv/installed requirements/development.txt
+	$(PIP) --requirement requirements/development.txt
+	@touch $@
