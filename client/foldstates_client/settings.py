@@ -1,0 +1,116 @@
+"""A run's options, declared once for the command line, the API, the protocol and the viewers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Callable, NamedTuple
+
+from .errors import FoldStatesError
+
+
+class Kind(NamedTuple):
+    """How to read an option's text. `read` raises ValueError if the text is not `expected`."""
+
+    read: Callable[[str], Any]
+    expected: str
+    placeholder: str
+
+
+def _one_of(*choices: str) -> Kind:
+    def read(text: str) -> str:
+        return choices[choices.index(text.lower())]
+
+    return Kind(read, " or ".join(choices), "|".join(choices))
+
+
+def _between(number_type: Callable[[str], float], least: int, most: int) -> Kind:
+    def read(text: str) -> float:
+        if not least <= number_type(text) <= most:
+            raise ValueError(text)
+        return number_type(text)
+
+    noun, placeholder = ("whole number", "N") if number_type is int else ("number", "F")
+    return Kind(read, f"a {noun} from {least:,} to {most:,}", placeholder)
+
+
+def _read_depths(text: str) -> tuple[int, ...]:
+    # PyMOL splits commands at commas, so its users write 16+32.
+    parts = re.split(r"[,+\s]+", text.strip("()[], "))
+    return tuple(_between(int, 1, 5120).read(part) for part in parts)
+
+
+def _option(default: Any, kind: Kind, meaning: str, *, network_only: bool = True) -> Any:
+    metadata = {"kind": kind, "meaning": meaning, "network_only": network_only}
+    return field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class Settings:
+    engine: str = _option(
+        "cfold",
+        _one_of("cfold", "alphafold2", "modes"),
+        "what makes the samples; modes needs no MSA, weights or GPU",
+        network_only=False,
+    )
+    preset: str = _option(
+        "standard",
+        _one_of("quick", "standard", "paper"),
+        "12, 78 or 104 samples",
+        network_only=False,
+    )
+    samples: int | None = _option(
+        None, _between(int, 1, 10_000), "how many samples to make in all", network_only=False
+    )
+    seed: int = _option(
+        0, _between(int, 0, 2**32 - 1), "another seed gives other samples", network_only=False
+    )
+    strategy: str = _option(
+        "clustering", _one_of("clustering", "dropout"), "how the network's samples are varied"
+    )
+    depths: tuple[int, ...] | None = _option(
+        None,
+        Kind(_read_depths, "whole numbers from 1 to 5,120, as in 16,32", "16,32"),
+        "the numbers of MSA rows to draw, in place of the preset's",
+    )
+    recycles: int = _option(3, _between(int, 0, 100), "passes through the network after the first")
+    mask_fraction: float = _option(
+        0.15, _between(float, 0, 1), "the share of drawn MSA letters that is masked"
+    )
+    precision: str | None = _option(
+        None, _one_of("float32", "bfloat16"), "float32 on a CPU and bfloat16 on a GPU unless given"
+    )
+    weights: str | None = _option(
+        None, Kind(str, "a file", "FILE"), "the engine's checkpoint, in place of the download"
+    )
+    model: int | None = _option(
+        None, _between(int, 3, 5), "which of AlphaFold2's models 3, 4 and 5 to use; 5 unless given"
+    )
+
+    @classmethod
+    def parse(cls, options: Mapping[str, object]) -> Settings:
+        """Check options that are given as text or as values. None means the default."""
+        values = {}
+        for name, value in options.items():
+            if name not in OPTIONS:
+                raise FoldStatesError(f"There is no option {name!r}. Try {', '.join(OPTIONS)}.")
+            kind = OPTIONS[name].metadata["kind"]
+            try:
+                if value is not None:
+                    values[name] = kind.read(str(value).strip())
+            except ValueError:
+                raise FoldStatesError(f"{name} must be {kind.expected}, not {value!r}.") from None
+        settings = cls(**values)
+        if settings.model and settings.engine != "alphafold2":
+            raise FoldStatesError("The model option belongs to the alphafold2 engine.")
+        return settings
+
+
+OPTIONS = {option.name: option for option in fields(Settings)}
+
+
+def option_help(name: str) -> str:
+    option = OPTIONS[name]
+    default = "" if option.default is None else f" (default: {option.default})"
+    return f"{option.metadata['meaning']}{default}"
