@@ -1,0 +1,1 @@
+"""Alignments: reading them, fitting them to a chain, and drawing from them."""

@@ -1,0 +1,58 @@
+"""Fitting an alignment to a chain whose sequence is not exactly its query."""
+
+import numpy as np
+
+from ..errors import FoldStatesError
+from ..structures.chain import LONGEST_CA_STEP, Chain
+from ..structures.pairing import pair_sequences
+from .alignment import Alignment
+
+_LEAST_IDENTITY = 0.9
+_LEAST_COVERAGE = 0.5
+
+
+def fit_to_chain(alignment: Alignment, chain: Chain) -> tuple[Alignment, Chain, list[str]]:
+    """An alignment and a chain with the same sequence, and notes on what that took."""
+    query = Chain.from_sequence("query", alignment.query)
+    in_chain, in_query, identical = pair_sequences(chain, query)
+    pairs = max(1, len(in_chain))
+    if identical / pairs < _LEAST_IDENTITY or pairs / len(chain) < _LEAST_COVERAGE:
+        raise FoldStatesError(
+            f"The MSA is not for {chain.name}. Its first sequence covers {len(in_chain)} of the "
+            f"chain's {len(chain)} residues, and is {identical / pairs:.0%} identical to them."
+        )
+
+    notes = []
+    column_of = dict(zip(in_chain.tolist(), in_query.tolist(), strict=True))
+    broken_after = np.append(chain.steps > LONGEST_CA_STEP, False)
+    letters, columns, places = "", [], []
+    for index, letter in enumerate(chain.sequence):
+        places.append(len(letters))
+        columns.append(column_of.get(index, -1))
+        letters += query.sequence[columns[-1]] if letter == "X" and index in column_of else letter
+        if not broken_after[index]:
+            continue
+        before, after = (chain.residue_ids[index + step][0] for step in (0, 1))
+        missing = range(column_of.get(index, len(query)) + 1, column_of.get(index + 1, 0))
+        if missing:
+            columns += missing
+            letters += query.sequence[missing.start : missing.stop]
+            notes.append(
+                f"The {len(missing)} residues missing between {before} and {after} "
+                "were taken from the MSA's first sequence."
+            )
+        elif after - before > 1:
+            raise FoldStatesError(
+                f"{chain.name} lacks the residues between {before} and {after}, and so does the "
+                "MSA's first sequence. Make the MSA from the protein's full sequence."
+            )
+
+    filled = chain.spread_over(letters, np.array(places))
+    if letters == query.sequence:
+        return alignment, filled, notes
+    notes.append(
+        f"The MSA's first sequence differs from {chain.name}, so the MSA was fitted to the chain "
+        f"(substitutions: {len(in_chain) - identical}; residues that the MSA does not cover: "
+        f"{columns.count(-1)}; columns left out: {len(query) - len(columns) + columns.count(-1)})."
+    )
+    return alignment.with_query(letters, np.array(columns)), filled, notes

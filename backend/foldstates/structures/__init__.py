@@ -1,0 +1,1 @@
+"""Chains: their chemistry, their files, and how two of them correspond."""

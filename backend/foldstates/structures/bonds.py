@@ -1,0 +1,37 @@
+"""Which atoms of a chain are bonded."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Int
+from scipy.spatial.distance import cdist
+
+from .chain import LONGEST_CA_STEP, Chain
+from .residues import PARENT, RING_PARTNER, SG, C, N
+
+_LONGEST_DISULFIDE = 2.5
+
+
+def disulfides(shapes: Sequence[Chain]) -> Int[np.ndarray, "bridges 2"]:
+    """The pairs of residues that are bridged in every shape of a chain."""
+    cysteines = np.flatnonzero(shapes[0].present[:, SG])
+    sulfurs = [shape.positions[cysteines, SG] for shape in shapes]
+    widest = np.max([cdist(points, points) for points in sulfurs], axis=0)
+    return cysteines[np.argwhere(np.triu(widest < _LONGEST_DISULFIDE, 1))]
+
+
+def bonds(shapes: Sequence[Chain]) -> Int[np.ndarray, "bonds 2"]:
+    """Pairs of indices among the present atoms."""
+    chain, present = shapes[0], shapes[0].present
+    # A predicted chain is one piece, however far apart the network left two neighbours.
+    predicted = chain.plddt is not None
+    joined = predicted | np.all([shape.steps < LONGEST_CA_STEP for shape in shapes], axis=0)
+    index = np.where(present, np.cumsum(present).reshape(present.shape) - 1, -1)
+    pairs = [np.column_stack([index[:-1, C], index[1:, N]])[joined], index[disulfides(shapes), SG]]
+    for partners in (PARENT[chain.types], RING_PARTNER[chain.types]):
+        residues, slots = np.nonzero(partners >= 0)
+        pairs.append(
+            np.column_stack([index[residues, partners[residues, slots]], index[residues, slots]])
+        )
+    every_pair = np.concatenate(pairs)
+    return every_pair[(every_pair >= 0).all(axis=1)]

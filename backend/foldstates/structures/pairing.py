@@ -1,0 +1,61 @@
+"""Pairing the residues of two chains by sequence, whatever their numbering."""
+
+import re
+from typing import NamedTuple
+
+import gemmi
+import numpy as np
+from jaxtyping import Int
+
+from ..errors import FoldStatesError
+from .chain import LONGEST_CA_STEP, Chain
+from .residues import RESIDUE_NAMES
+
+_GAP_OPENING = -11
+_LEAST_IDENTITY = 0.25
+# A short peptide passes that share by chance, somewhere along any protein.
+_FEWEST_IDENTICAL = 20
+_FEWEST_PAIRS = 4
+
+
+class Pairing(NamedTuple):
+    first: Int[np.ndarray, " pairs"]
+    second: Int[np.ndarray, " pairs"]
+    identical: int
+
+
+def pair_sequences(first: Chain, second: Chain) -> Pairing:
+    """Align with BLOSUM62. Where `first` is broken or ends, a gap opens for free."""
+    if first.sequence == second.sequence:
+        return Pairing(np.arange(len(first)), np.arange(len(first)), len(first))
+    openings = np.where(first.steps > LONGEST_CA_STEP, 0, _GAP_OPENING).tolist()
+    alignment = gemmi.align_string_sequences(
+        [RESIDUE_NAMES[kind] for kind in second.types],
+        [RESIDUE_NAMES[kind] for kind in first.types],
+        [0, *openings, 0],
+        gemmi.AlignmentScoring("b"),
+    )
+    runs = re.findall(r"(\d+)([MID])", alignment.cigar_str())
+    steps = np.array([kind for count, kind in runs for _ in range(int(count))])
+    in_first, in_second = (np.cumsum(steps != skip)[steps == "M"] - 1 for skip in "ID")
+    identical = int((first.types[in_first] == second.types[in_second]).sum())
+    return Pairing(in_first, in_second, identical)
+
+
+def pair_resolved(first: Chain, second: Chain) -> Pairing:
+    """The pairs that have coordinates on both sides. Unrelated chains are refused."""
+    # Only one side's breaks can guide the alignment, so give that part to the more broken one.
+    if (second.steps > LONGEST_CA_STEP).sum() > (first.steps > LONGEST_CA_STEP).sum():
+        in_second, in_first, identical = pair_sequences(second, first)
+    else:
+        in_first, in_second, identical = pair_sequences(first, second)
+    shorter = min(len(first), len(second))
+    if identical < max(_LEAST_IDENTITY * shorter, min(_FEWEST_IDENTICAL, 0.6 * shorter)):
+        raise FoldStatesError(
+            f"{second.name} is not the same protein as {first.name}: "
+            f"only {identical} of {shorter} residues can be matched."
+        )
+    both = first.resolved[in_first] & second.resolved[in_second]
+    if both.sum() < _FEWEST_PAIRS:
+        raise FoldStatesError(f"{first.name} and {second.name} share too few resolved residues.")
+    return Pairing(in_first[both], in_second[both], identical)
