@@ -1,0 +1,1 @@
+"""Cfold and AlphaFold2's template-free network, in JAX and Haiku."""

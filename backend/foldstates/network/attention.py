@@ -1,0 +1,137 @@
+"""The Evoformer's attention layers. Numbers refer to the supplement of Jumper et al. 2021."""
+
+from typing import NamedTuple
+
+import haiku as hk
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Float
+
+from .layers import LayerNorm, Linear, in_chunks, parameter
+
+
+class _Projections(NamedTuple):
+    query: Linear
+    key: Linear
+    value: Linear
+    gate: Linear
+    output: Linear
+
+
+def _projections(channels: int, heads: int, *, heads_share_keys: bool = False) -> _Projections:
+    size = channels // heads
+    key_shape = (size,) if heads_share_keys else (heads, size)
+
+    def matrix(name: str, *shape: int) -> Array:
+        return parameter(name, *shape).reshape(channels, -1)
+
+    with hk.name_scope("attention"):
+        return _Projections(
+            query=Linear(matrix("query_w", channels, heads, size) * size**-0.5),
+            key=Linear(matrix("key_w", channels, *key_shape)),
+            value=Linear(matrix("value_w", channels, *key_shape)),
+            gate=Linear(
+                matrix("gating_w", channels, heads, size),
+                parameter("gating_b", heads, size).ravel(),
+            ),
+            output=Linear(
+                matrix("output_w", heads, size, channels), parameter("output_b", channels)
+            ),
+        )
+
+
+def _attend(
+    query: Float[Array, "rows queries heads size"],
+    key: Float[Array, "rows keys heads size"],
+    value: Float[Array, "rows keys heads size"],
+    bias: Float[Array, "heads queries keys"] | None,
+) -> Float[Array, "rows queries heads size"]:
+    logits = jnp.einsum("rqhc,rkhc->rhqk", query, key, preferred_element_type=jnp.float32)
+    if bias is not None:
+        logits += bias.astype(jnp.float32)[None]
+    weights = jnp.exp(logits - logits.max(axis=-1, keepdims=True))
+    # Dividing after the product touches `size` numbers for each query, not one for each key.
+    sums = jnp.einsum(
+        "rhqk,rkhc->rhqc", weights.astype(value.dtype), value, preferred_element_type=jnp.float32
+    )
+    return (sums / weights.sum(axis=-1, keepdims=True)).astype(value.dtype).swapaxes(1, 2)
+
+
+def _attention_along_rows(
+    normalised: Float[Array, "rows columns channels"],
+    bias: Float[Array, "heads columns columns"] | None,
+    heads: int,
+    budget: int,
+) -> Float[Array, "rows columns channels"]:
+    _, columns, channels = normalised.shape
+    project = _projections(channels, heads)
+
+    def attend(rows: Array) -> Array:
+        query, key, value = (
+            layer(rows).reshape(len(rows), columns, heads, -1)
+            for layer in (project.query, project.key, project.value)
+        )
+        attended = _attend(query, key, value, bias).reshape(rows.shape)
+        return project.output(attended * jax.nn.sigmoid(project.gate(rows)))
+
+    floats = columns * (heads * columns + 4 * channels)
+    return in_chunks(attend, normalised, floats_per_row=floats, budget=budget)
+
+
+def _pair_bias(
+    normalised: Float[Array, "residues residues 128"], heads: int
+) -> Float[Array, "heads residues residues"]:
+    project = Linear(parameter("feat_2d_weights", normalised.shape[-1], heads))
+    residues, _, channels = normalised.shape
+    return project.channels_first(normalised.reshape(-1, channels)).reshape(heads, residues, -1)
+
+
+def msa_row_attention(
+    msa: Float[Array, "rows residues channels"],
+    pair: Float[Array, "residues residues 128"],
+    budget: int,
+) -> Float[Array, "rows residues channels"]:
+    """Algorithm 7."""
+    with hk.name_scope("msa_row_attention_with_pair_bias"):
+        bias = _pair_bias(LayerNorm.named("feat_2d_norm", pair.shape[-1])(pair), heads=8)
+        normalised = LayerNorm.named("query_norm", msa.shape[-1])(msa)
+        return _attention_along_rows(normalised, bias, 8, budget)
+
+
+def msa_column_attention(
+    msa: Float[Array, "rows residues channels"], budget: int
+) -> Float[Array, "rows residues channels"]:
+    """Algorithm 8."""
+    with hk.name_scope("msa_column_attention"):
+        normalised = LayerNorm.named("query_norm", msa.shape[-1])(msa.swapaxes(0, 1))
+        return _attention_along_rows(normalised, None, 8, budget).swapaxes(0, 1)
+
+
+def msa_column_global_attention(
+    msa: Float[Array, "rows residues channels"], budget: int
+) -> Float[Array, "rows residues channels"]:
+    """Algorithm 19: one query for a whole column."""
+    _, residues, channels = msa.shape
+    with hk.name_scope("msa_column_global_attention"):
+        normalised = LayerNorm.named("query_norm", channels)(msa)
+        project = _projections(channels, heads=8, heads_share_keys=True)
+    query = project.query(normalised.mean(axis=0)).reshape(residues, 8, 1, -1)
+    key, value = (
+        layer(normalised).swapaxes(0, 1)[:, :, None] for layer in (project.key, project.value)
+    )
+    attended = _attend(query, key, value, None).reshape(1, residues, channels)
+
+    def gate(rows: Array) -> Array:
+        return project.output(attended * jax.nn.sigmoid(project.gate(rows)))
+
+    return in_chunks(gate, normalised, floats_per_row=3 * residues * channels, budget=budget)
+
+
+def triangle_attention(
+    pair: Float[Array, "residues residues 128"], name: str, budget: int
+) -> Float[Array, "residues residues 128"]:
+    """Algorithm 13. On the transposed pair representation it is Algorithm 14."""
+    with hk.name_scope(name):
+        normalised = LayerNorm.named("query_norm", pair.shape[-1])(pair)
+        return _attention_along_rows(normalised, _pair_bias(normalised, heads=4), 4, budget)
