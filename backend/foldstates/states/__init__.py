@@ -1,0 +1,1 @@
+"""From samples to states, and from states to scores."""
