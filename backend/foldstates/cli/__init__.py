@@ -1,0 +1,1 @@
+"""The `foldstates` command."""

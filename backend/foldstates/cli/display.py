@@ -1,0 +1,56 @@
+"""Events on a terminal: progress bars, or plain lines where the output is a file."""
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TextColumn
+
+from foldstates_client.text import duration, start_text
+
+from ..events import Event
+
+
+class Display:
+    def __init__(self) -> None:
+        self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self._bars = Progress(
+            BarColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=self._console,
+            transient=True,
+            disable=not self._console.is_terminal,
+        )
+        self._tasks: dict[str, TaskID] = {}
+        self._logged: dict[str, int] = {}
+        self.states: Event | None = None
+
+    def __enter__(self) -> "Display":
+        self._bars.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bars.stop()
+
+    def __call__(self, event: Event) -> None:
+        match event["type"]:
+            case "notice":
+                self._console.print(event["text"])
+            case "started":
+                self._console.print(start_text(event))
+            case "download":
+                total = f" of {event['total'] / 1e6:.0f}" if event["total"] else ""
+                self._advance(event, f"{event['done'] / 1e6:.0f}{total} MB")
+            case "progress":
+                left = event["seconds_left"]
+                text = f"{int(event['done'])} of {event['total']} samples"
+                self._advance(event, f"{text}; about {duration(left)} left" if left else text)
+            case "states":
+                self.states = event
+
+    def _advance(self, event: Event, text: str) -> None:
+        kind, done, total = event["type"], event["done"], event["total"]
+        if kind not in self._tasks:
+            self._tasks[kind] = self._bars.add_task(text, total=total)
+        self._bars.update(self._tasks[kind], completed=done, description=text)
+        tenths = int(10 * int(done) / total) if total else 0
+        if not self._console.is_terminal and tenths > self._logged.get(kind, 0):
+            self._logged[kind] = tenths
+            self._console.print(text)

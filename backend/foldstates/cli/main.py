@@ -1,0 +1,74 @@
+"""Arguments and errors. Commands import what they need, so that `--help` is instant."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+
+from foldstates_client.settings import OPTIONS, option_help
+from foldstates_weights import CATALOGUE
+
+from ..errors import FoldStatesError
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="foldstates", description="See a protein's alternative conformations."
+    )
+    parser.add_argument("--version", action="version", version=version("foldstates"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    sample = command("sample", "Sample a chain's conformations and group them into states.")
+    sample.add_argument(
+        "input",
+        metavar="INPUT",
+        help="a structure (FILE, or FILE:A for a chain), FASTA or A3M file",
+    )
+    sample.add_argument("--out", required=True, metavar="RUN", help="a new folder for the results")
+    sample.add_argument("--msa", metavar="FILE", help="the chain's alignment, as A3M")
+    sample.add_argument(
+        "--compare",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a structure to score the states against; may be repeated",
+    )
+    for name, option in OPTIONS.items():
+        flag, placeholder = f"--{name.replace('_', '-')}", option.metadata["kind"].placeholder
+        sample.add_argument(flag, metavar=placeholder, help=option_help(name))
+
+    weights = command("weights", "List the checkpoints, or download or install one.")
+    weights.add_argument("name", nargs="?", choices=list(CATALOGUE), help="the one to download")
+    weights.add_argument(
+        "--install", type=Path, metavar="FILE", help="take it from this file, with no download"
+    )
+
+    serve = command("serve", "Run the backend for viewers. They start it themselves if need be.")
+    serve.add_argument("--connection-file", type=Path, metavar="FILE", help="where to put its keys")
+    serve.add_argument(
+        "--idle-minutes",
+        type=float,
+        default=float("inf"),
+        metavar="M",
+        help="stop after this long with nothing to do (default: never)",
+    )
+    serve.add_argument("--stop", action="store_true", help="stop the backend that is running")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parsed = _parser().parse_args(arguments)
+    try:
+        import_module(f".{parsed.command}", __package__).run(parsed)
+    except (FoldStatesError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from here.", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,31 @@
+"""`foldstates serve`."""
+
+import signal
+import sys
+from argparse import Namespace
+from contextlib import suppress
+
+import filelock
+
+from foldstates_client.connection import Connection
+from foldstates_client.home import default_connection_file
+
+from ..server.server import serve
+
+
+def run(arguments: Namespace) -> None:
+    connection_file = arguments.connection_file or default_connection_file()
+    lock = filelock.FileLock(f"{connection_file}.lock")
+    if arguments.stop:
+        with Connection(connection_file) as connection:
+            connection.request("shutdown", timeout=5)
+        with lock.acquire(timeout=10):
+            print("The backend has stopped.")
+        return
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        # The wait covers a backend that is just on its way out.
+        with lock.acquire(timeout=2), suppress(KeyboardInterrupt):
+            serve(connection_file, 60 * arguments.idle_minutes)
+    except filelock.Timeout:
+        print(f"A backend is already running. Its address is in {connection_file}")

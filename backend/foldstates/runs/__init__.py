@@ -1,0 +1,1 @@
+"""The pipeline, from a job to a run folder."""

@@ -1,0 +1,192 @@
+"""The run folder: a run's inputs, its record and its samples. See docs/run-folder.md."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from foldstates_client.settings import Settings
+
+from ..engines.engine import Setup
+from ..engines.plan import PlannedSample, plan_samples
+from ..errors import FoldStatesError
+from ..files import write_atomically
+from ..msa.a3m import parse_a3m
+from ..msa.alignment import Alignment
+from ..structures.chain import Chain
+from ..structures.reading import read_chain, read_prediction
+from ..structures.writing import to_mmcif
+from .job import Job
+
+FORMAT_VERSION = 1
+_RECORDED_PACKAGES = ("foldstates", "jax", "jaxlib", "dm-haiku", "numpy", "gemmi", "tmtools")
+# File managers leave these in a folder that the user sees as empty.
+_CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self.record: dict[str, Any] = json.loads((path / "run.json").read_bytes())
+            too_new = self.record["format_version"] > FORMAT_VERSION
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise FoldStatesError(f"{path} is not a FoldStates run.") from error
+        if too_new:
+            raise FoldStatesError(f"{path} was made by a newer FoldStates. Update to open it.")
+
+    @classmethod
+    def start(cls, path: Path, job: Job) -> "RunFolder":
+        """Make a folder for the job, or take up the same job where it stopped."""
+        inputs = {"chain.cif": to_mmcif([job.chain])} if job.chain.resolved.any() else {}
+        if job.msa is not None:
+            inputs["msa.a3m"] = job.msa.to_a3m()
+        record = _new_record(job, inputs)
+        if (path / "run.json").exists() and (earlier := cls(path)).finished_samples():
+            earlier._check_same_job(record)
+            record = earlier.record
+        elif (path / "run.json").exists():
+            earlier._remove_inputs()
+        elif path.exists() and (
+            not path.is_dir() or any(entry.name not in _CLUTTER for entry in path.iterdir())
+        ):
+            raise FoldStatesError(f"{path} already holds other files. Choose a new folder.")
+
+        inputs |= _record_references(job.references, record["references"])
+        _write_record(path, record)
+        for name, content in inputs.items():
+            write_atomically(path / "inputs" / name, content)
+        return cls(path)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings.parse(self.record["settings"])
+
+    @cached_property
+    def plan(self) -> list[PlannedSample]:
+        numbered = enumerate(zip(self.record["seeds"], self.record["depths"], strict=True), 1)
+        return [PlannedSample(number, seed, depth) for number, (seed, depth) in numbered]
+
+    @cached_property
+    def chain(self) -> Chain:
+        if "chain.cif" not in self.record["inputs"]:
+            return Chain.from_sequence(self.record["name"], self.record["sequence"])
+        return replace(read_chain(self.path / "inputs/chain.cif"), name=self.record["name"])
+
+    @cached_property
+    def references(self) -> list[Chain]:
+        return [
+            replace(read_chain(self.path / "inputs" / entry["file"]), name=entry["name"])
+            for entry in self.record["references"]
+        ]
+
+    def read_msa(self) -> Alignment:
+        path = self.path / "inputs/msa.a3m"
+        return parse_a3m(path.read_bytes(), str(path))
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        """What every model and table says about where it came from."""
+        weights = self.record["weights"]
+        return {
+            "engine": self.settings.engine,
+            "weights": f"sha256:{weights['sha256']}" if weights else "none",
+        }
+
+    def record_setup(self, setup: Setup) -> None:
+        def arithmetic(record: dict[str, Any]) -> tuple[object, object]:
+            return record["precision"], record["weights"] and record["weights"]["sha256"]
+
+        updated = {**self.record, **setup._asdict()}
+        if self.finished_samples() and arithmetic(updated) != arithmetic(self.record):
+            raise FoldStatesError(
+                f"{self.path} holds samples from other weights or another precision. "
+                "Choose a new folder."
+            )
+        self.record = updated
+        _write_record(self.path, updated)
+
+    def sample_file(self, number: int) -> Path:
+        digits = max(3, len(str(len(self.plan))))
+        return self.path / "samples" / f"sample_{number:0{digits}}.cif"
+
+    def state_file(self, number: int) -> Path:
+        return self.path / "states" / f"state_{number}.cif"
+
+    def finished_samples(self) -> list[int]:
+        return [number for number, _, _ in self.plan if self.sample_file(number).exists()]
+
+    def read_sample(self, number: int) -> Chain:
+        read = read_chain if self.settings.engine == "modes" else read_prediction
+        return read(self.sample_file(number))
+
+    def write_models(self, path: Path, frames: Sequence[Chain], **details: str) -> None:
+        write_atomically(path, to_mmcif(frames, {**self.provenance, **details}))
+
+    def _check_same_job(self, record: dict[str, Any]) -> None:
+        # The weights may have moved. Their hash is compared once they are loaded.
+        differences = [
+            name
+            for name, value in record["settings"].items()
+            if name != "weights" and value != self.record["settings"].get(name)
+        ] + [part for part in ("sequence", "inputs") if record[part] != self.record[part]]
+        if differences:
+            raise FoldStatesError(
+                f"{self.path} holds a different run (it differs in: {', '.join(differences)}). "
+                "Choose a new folder."
+            )
+        self.record["settings"] = record["settings"]
+
+    def _remove_inputs(self) -> None:
+        """A run that never made a sample, say for want of weights, gives way to the next."""
+        for name in [*self.record["inputs"], *(ref["file"] for ref in self.record["references"])]:
+            (self.path / "inputs" / Path(name).name).unlink(missing_ok=True)
+
+
+def _new_record(job: Job, inputs: dict[str, bytes]) -> dict[str, Any]:
+    plan = plan_samples(job.settings)
+    return {
+        "format_version": FORMAT_VERSION,
+        "name": job.chain.name,
+        "sequence": job.chain.sequence,
+        "settings": json.loads(json.dumps(asdict(job.settings))),
+        "device": None,
+        "precision": None,
+        "weights": None,
+        "versions": {
+            "python": platform.python_version(),
+            **{package: version(package) for package in _RECORDED_PACKAGES},
+        },
+        "inputs": {name: hashlib.sha256(content).hexdigest() for name, content in inputs.items()},
+        "references": [],
+        "seeds": [planned.seed for planned in plan],
+        "depths": [planned.depth for planned in plan],
+    }
+
+
+def _record_references(
+    references: Sequence[Chain], entries: list[dict[str, str]]
+) -> dict[str, bytes]:
+    """Add new references to `entries`, each under a name of its own. Returns their files."""
+    files = {}
+    for reference in references:
+        content = to_mmcif([reference])
+        sha256 = hashlib.sha256(content).hexdigest()
+        entry = next((entry for entry in entries if entry["sha256"] == sha256), None)
+        if entry is None:
+            names = (f"{reference.name}{f' ({n})' * (n > 1)}" for n in count(1))
+            name = next(name for name in names if all(name != entry["name"] for entry in entries))
+            entry = {"name": name, "file": f"reference_{len(entries) + 1}.cif", "sha256": sha256}
+            entries.append(entry)
+        files[entry["file"]] = content
+    return files
+
+
+def _write_record(path: Path, record: dict[str, Any]) -> None:
+    write_atomically(path / "run.json", json.dumps(record, indent=2).encode() + b"\n")

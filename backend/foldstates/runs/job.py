@@ -1,0 +1,112 @@
+"""What a user asks for, checked and made ready before anything is written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from foldstates_client.settings import OPTIONS, Settings
+
+from ..engines.plan import plan_samples
+from ..errors import FoldStatesError
+from ..files import text_content
+from ..msa.a3m import fasta_records, parse_a3m, typed_sequence
+from ..msa.alignment import Alignment
+from ..msa.fitting import fit_to_chain
+from ..structures.chain import Chain
+from ..structures.pairing import pair_resolved
+from ..structures.reading import read_chain, short_name
+
+_FEWEST_RESIDUES, _MOST_RESIDUES = 8, 3000
+_ALIGNMENT_SUFFIXES = (".a3m", ".a2m", ".afa", ".sto")
+_SEQUENCE_SUFFIXES = (".fasta", ".fa", ".faa", ".fas", ".fsa", ".seq", ".txt")
+
+
+@dataclass(frozen=True)
+class Job:
+    chain: Chain
+    msa: Alignment | None  # Its query is the chain's sequence.
+    references: Sequence[Chain]
+    settings: Settings
+    notes: Sequence[str]
+
+
+def make_job(
+    chain: Chain, msa: Alignment | None, references: Sequence[Chain], settings: Settings
+) -> Job:
+    _check_length(chain)
+    if settings.engine == "modes":
+        notes = _check_for_modes(chain, msa, settings)
+        msa = None
+    elif msa is None:
+        raise FoldStatesError(
+            f"The {settings.engine} engine needs a multiple sequence alignment (MSA) of "
+            f"{chain.name}. Make an A3M file with ColabFold or HHblits, and give it with "
+            "--msa FILE (in PyMOL: msa=FILE). The modes engine needs none."
+        )
+    else:
+        msa, chain, notes = fit_to_chain(msa, chain)
+        _check_length(chain)
+        if msa.depth < max(planned.depth or 0 for planned in plan_samples(settings)):
+            notes.append(
+                f"The MSA is shallow (distinct sequences: {msa.depth}). Greater depths use all "
+                "of it, so those samples will vary little."
+            )
+    # A network gives every residue coordinates. Find out now if a reference could not be scored.
+    as_sampled = chain if msa is None else replace(chain, positions=np.zeros_like(chain.positions))
+    for reference in references:
+        pair_resolved(as_sampled, reference)
+    return Job(chain, msa, references, settings, notes)
+
+
+def job_from_files(
+    source: str | Path,
+    msa_file: str | Path | None,
+    reference_files: Sequence[str | Path],
+    settings: Settings,
+) -> Job:
+    """`source` is a structure, a sequence or an alignment."""
+    path = Path(source).expanduser()
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    msa = None
+    if suffix in _ALIGNMENT_SUFFIXES + _SEQUENCE_SUFFIXES:
+        text = _read_text(path)
+        records = fasta_records(text, str(path))
+        if suffix in _ALIGNMENT_SUFFIXES or len(records) > 1:
+            msa = parse_a3m(text, str(path))
+        sequence = msa.query if msa else typed_sequence(records[0][1], str(path))
+        chain = Chain.from_sequence(short_name(path), sequence)
+    else:
+        chain = read_chain(source)
+    if msa_file is not None:
+        msa = parse_a3m(_read_text(Path(msa_file).expanduser()), str(msa_file))
+    return make_job(chain, msa, [read_chain(file) for file in reference_files], settings)
+
+
+def _read_text(path: Path) -> bytes:
+    if not path.is_file():
+        raise FoldStatesError(f"There is no file {path}.")
+    return text_content(path.read_bytes(), str(path))
+
+
+def _check_length(chain: Chain) -> None:
+    if not _FEWEST_RESIDUES <= len(chain) <= _MOST_RESIDUES:
+        raise FoldStatesError(
+            f"{chain.name} has {len(chain):,} residues. "
+            f"FoldStates takes from {_FEWEST_RESIDUES} to {_MOST_RESIDUES:,}."
+        )
+
+
+def _check_for_modes(chain: Chain, msa: Alignment | None, settings: Settings) -> list[str]:
+    if chain.resolved.sum() < _FEWEST_RESIDUES:
+        raise FoldStatesError(
+            f"The modes engine bends a structure, and {chain.name} has {chain.resolved.sum()} "
+            "residues with coordinates. Give it a PDB or mmCIF file."
+        )
+    unused = ["msa"] * (msa is not None) + [
+        name
+        for name, option in OPTIONS.items()
+        if option.metadata["network_only"] and getattr(settings, name) != option.default
+    ]
+    return [f"The modes engine does not use: {', '.join(unused)}."] if unused else []

@@ -1,0 +1,63 @@
+"""A run from start to end. The command line and the server differ only in where steps execute."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from ..events import Cancelled, Event, Report, notice
+from .analysis import Analysis
+from .folder import RunFolder
+from .job import Job
+from .sampling import make_samples
+
+Step = Callable[[Any, Report], None]
+Executor = Callable[[Step, Any, Report], None]
+
+
+def _here(step: Step, argument: Any, report: Report) -> None:
+    step(argument, report)
+
+
+def start_run(job: Job, path: Path, report: Report) -> None:
+    RunFolder.start(path, job)
+    for note in job.notes:
+        report(notice(note))
+
+
+def complete_run(
+    path: Path, report: Report, *, sampler: Executor = _here, analyst: Executor = _here
+) -> None:
+    """Make the missing samples, reporting states as they form. Cancelling keeps what there is."""
+
+    def follow(event: Event) -> None:
+        report(event)
+        if event["type"] == "sample":
+            analyst(_update_states, path, report)
+
+    analyst(_forget_earlier_run, path, report)
+    with suppress(Cancelled):
+        sampler(make_samples, path, follow)
+    analyst(_conclude, path, report)
+
+
+@lru_cache(maxsize=1)
+def _analysis(path: Path) -> Analysis:
+    return Analysis(RunFolder(path))
+
+
+def _forget_earlier_run(_path: Path, _report: Report) -> None:
+    _analysis.cache_clear()
+
+
+def _update_states(path: Path, report: Report) -> None:
+    if event := _analysis(path).update():
+        report(event)
+
+
+def _conclude(path: Path, report: Report) -> None:
+    if states := _analysis(path).update(final=True):
+        report(states)
+    if morph := _analysis(path).morph():
+        report(morph)

@@ -1,0 +1,1 @@
+"""The backend as a service. The server process itself never imports JAX."""
