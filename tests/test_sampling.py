@@ -1,0 +1,84 @@
+"""Plans, seeds and dropout."""
+
+from collections import Counter
+
+import haiku as hk
+import jax
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import foldstates
+from foldstates.engines.plan import plan_samples
+from foldstates.network.evoformer import shared_dropout
+from foldstates_client.settings import Settings
+
+from .support.inputs import SMALL_MSA
+from .support.standin import CASES
+
+
+def depths(**options):
+    return [planned.depth for planned in plan_samples(Settings.parse(options))]
+
+
+def test_presets():
+    assert Counter(depths(preset="paper")) == dict.fromkeys(
+        (16, 32, 64, 128, 256, 512, 1024, 5120), 13
+    )
+    assert Counter(depths()) == dict.fromkeys((16, 32, 64, 128, 256, 512), 13)
+    assert depths(preset="quick") == [16, 32, 64] * 4
+    assert depths(preset="paper", strategy="dropout") == [128] * 100
+
+
+def test_cheap_and_varied_samples_come_first():
+    paper = depths(preset="paper")
+    assert paper[:52] == [16, 32, 64, 128] * 13
+    assert set(paper[-26:]) == {1024, 5120}
+
+
+@given(st.sets(st.integers(1, 5120), min_size=1, max_size=9), st.integers(1, 200))
+def test_any_number_of_samples_is_shared_evenly(chosen, total):
+    made = depths(depths=sorted(chosen), samples=total)
+    counts = [made.count(depth) for depth in chosen]
+    assert sum(counts) == len(made) == total
+    assert max(counts) - min(counts) <= 1
+
+
+@pytest.mark.parametrize(
+    ("msa", "options"),
+    [
+        (CASES / "no_extra.a3m", {"strategy": "clustering", "depths": 16}),
+        (CASES / "no_extra.a3m", {"strategy": "clustering", "depths": 4, "mask_fraction": 0}),
+        (SMALL_MSA, {"strategy": "dropout", "mask_fraction": 0}),
+    ],
+    ids=["masking alone", "choice of rows alone", "dropout alone"],
+)
+def test_one_seed_repeats_and_two_differ(msa, options, weights_file, tmp_path):
+    def samples(name, **more):
+        run = foldstates.sample(
+            msa, tmp_path / name, weights=weights_file, recycles=0, **options, **more
+        )
+        return [path.read_text() for path in run.samples]
+
+    first, second = samples("a", seed=1, samples=2)
+    assert first != second
+    assert samples("b", seed=1, samples=1) == [first]
+    assert samples("c", seed=2, samples=1)[0] not in (first, second)
+
+
+def test_seven_samples_are_seven(weights_file, tmp_path):
+    run = foldstates.sample(SMALL_MSA, tmp_path, weights=weights_file, samples=7, recycles=0)
+    assert len(list((tmp_path / "samples").iterdir())) == 7
+    assert sum(len(state.samples) for state in run.states) == 7
+    assert not any(state.reliable for state in run.states)
+
+
+def test_dropout_shares_its_mask_along_rows_and_keeps_the_mean():
+    dropout = hk.transform(lambda x: shared_dropout(x, 0.25))
+    ones = jax.numpy.ones((3, 200, 128))
+    dropped = np.asarray(dropout.apply({}, jax.random.key(0), ones))
+    assert (dropped == dropped[0]).all()
+    assert (dropped == 0).mean() == pytest.approx(0.25, abs=0.01)
+    assert dropped.mean() == pytest.approx(1, abs=0.015)
+    np.testing.assert_array_equal(dropout.apply({}, None, ones), ones)
