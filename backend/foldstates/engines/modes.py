@@ -21,7 +21,7 @@ _SCATTER = 0.2
 # A path ends at the first of these limits, and a sample goes at least this share of the way.
 _LARGEST_RMSD, _LARGEST_SHARE_OF_RADIUS, _LARGEST_TURN = 7.0, 0.35, np.radians(75)
 _LEAST_REACH = 0.5
-_STEP_RMSD = 1.5
+_LONGEST_STEP, _SHORTEST_STEP = 1.5, 0.3
 # The walk ends before a bridge stretches, or atoms overlap, by more than the chain can bear.
 _MOST_STRAIN_ENERGY = 8.0
 
@@ -47,14 +47,15 @@ class ModesEngine:
 
     def sample(self, planned: PlannedSample, progress: Callable[[float], None]) -> Chain:
         path, distance = self._path(*self._direction(planned))
-        steps = int(np.ceil(distance / _STEP_RMSD))
         atoms, turns = self._atoms, np.zeros(len(self._skeleton.free_places))
-        for step in range(1, steps + 1):
-            guide = path.at(distance * step / steps)
-            pose = steer(self._skeleton, self._rest, turns, guide, self._restraints)
+        reached, step = 0.0, _LONGEST_STEP
+        while reached < distance and step >= _SHORTEST_STEP:
+            target = min(distance, reached + step)
+            pose = steer(self._skeleton, self._rest, turns, path.at(target), self._restraints)
             if pose.strains.energies.max(initial=0) > _MOST_STRAIN_ENERGY:
-                break
-            atoms, turns = pose.atoms, pose.turns
+                step /= 2
+            else:
+                atoms, turns, reached = pose.atoms, pose.turns, target
         return self._skeleton.chain_of(atoms)
 
     def _direction(self, planned: PlannedSample) -> tuple[Float[np.ndarray, " modes"], float]:

@@ -11,7 +11,7 @@ from ..msa.tokens import GAP, TOKEN_COUNT
 from ..structures.residues import residue_types
 
 CENTRE_CHANNELS = 2 * TOKEN_COUNT + 3
-_LETTERS_PER_CHUNK = 2**18
+_LETTERS_PER_CHUNK = 2**15
 
 
 class Features(NamedTuple):
