@@ -109,23 +109,23 @@ def msa_column_attention(
 
 
 def msa_column_global_attention(
-    msa: Float[Array, "rows residues channels"], budget: int
+    msa: Float[Array, "rows residues channels"],
 ) -> Float[Array, "rows residues channels"]:
     """Algorithm 19: one query for a whole column."""
-    _, residues, channels = msa.shape
+    rows, residues, channels = msa.shape
     with hk.name_scope("msa_column_global_attention"):
-        normalised = LayerNorm.named("query_norm", channels)(msa)
+        normalised = LayerNorm.named("query_norm", channels)(msa.reshape(-1, channels))
         project = _projections(channels, heads=8, heads_share_keys=True)
-    query = project.query(normalised.mean(axis=0)).reshape(residues, 8, 1, -1)
-    key, value = (
-        layer(normalised).swapaxes(0, 1)[:, :, None] for layer in (project.key, project.value)
-    )
-    attended = _attend(query, key, value, None).reshape(1, residues, channels)
-
-    def gate(rows: Array) -> Array:
-        return project.output(attended * jax.nn.sigmoid(project.gate(rows)))
-
-    return in_chunks(gate, normalised, floats_per_row=3 * residues * channels, budget=budget)
+    # Normalise once, and sum by a matrix product: on a CPU both are faster than XLA's choice.
+    normalised = jax.lax.optimization_barrier(normalised)
+    ones = jnp.ones((1, rows), msa.dtype)
+    sums = jnp.matmul(ones, normalised.reshape(rows, -1), preferred_element_type=jnp.float32)
+    query = project.query((sums / rows).astype(msa.dtype).reshape(residues, channels))
+    key_and_value = Linear(jnp.hstack([project.key.weights, project.value.weights]))(normalised)
+    key, value = jnp.split(key_and_value.reshape(rows, residues, 1, -1).swapaxes(0, 1), 2, axis=-1)
+    attended = _attend(query.reshape(residues, 8, 1, -1), key, value, None)
+    gate = jax.nn.sigmoid(project.gate(normalised)).reshape(msa.shape)
+    return project.output(attended.reshape(1, residues, channels) * gate)
 
 
 def triangle_attention(

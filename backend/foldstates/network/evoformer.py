@@ -36,9 +36,8 @@ def shared_dropout(
 def _block(tracks: Tracks, *, extra: bool, budget: int) -> Tracks:
     msa, pair = tracks
     if len(msa):
-        column_attention = msa_column_global_attention if extra else msa_column_attention
         msa += shared_dropout(msa_row_attention(msa, pair, budget), _MSA_DROPOUT)
-        msa += column_attention(msa, budget)
+        msa += msa_column_global_attention(msa) if extra else msa_column_attention(msa, budget)
         msa += transition(msa, "msa_transition", budget)
 
     pair += outer_product_mean(msa, budget)
