@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -146,7 +147,9 @@ def foldstates_backend(program: str = "", _self: Any = cmd) -> None:
 
 
 def register() -> None:
-    options = "\n    ".join(
+    # Python 3.13 and later strip a docstring's indentation as they compile it.
+    indent = re.findall(r"( *)\{options", str(foldstates.__doc__))[0]
+    options = f"\n{indent}".join(
         f"{name} = {option.metadata['kind'].placeholder.replace(',', '+')}: {option_help(name)}"
         for name, option in OPTIONS.items()
     )

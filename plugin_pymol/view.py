@@ -16,6 +16,7 @@ class GroupView:
         self._cmd = cmd
         self.group = cmd.get_unused_name(cmd.get_legal_name(name), 0)
         cmd.group(self.group)  # At once, so that a second run takes another name.
+        cmd.group(self.group, action="open")
 
     def log(self, text: str) -> None:
         print(f" FoldStates: {text}")
@@ -42,8 +43,13 @@ class GroupView:
     def show_morph(self, model: Model, stops: dict[int, str]) -> None:
         name = f"{self.group}.morph"
         self._add(name, model, "gray90")
-        for frame, coordinates in enumerate(model.coordinates[1:], 2):
-            self._cmd.load_coordset(coordinates, name, frame)
+        self._cmd.feedback("push")
+        self._cmd.feedback("disable", "executive", "actions")  # PyMOL 2 logs a line per frame.
+        try:
+            for frame, coordinates in enumerate(model.coordinates[1:], 2):
+                self._cmd.load_coordset(coordinates, name, frame)
+        finally:
+            self._cmd.feedback("pop")
         for frame, title in stops.items():
             self._cmd.set_title(name, frame, title)
         self.log(f"Press play to see {name}. It is an interpolation, not a pathway.")
@@ -56,6 +62,7 @@ class GroupView:
         cmd = self._cmd
         cmd.load_model(_chempy_model(model), name, state=1, zoom=0, quiet=1)
         cmd.group(self.group, name)
+        cmd.order(f"{self.group}.*", "yes")
         cmd.dss(f"%{name}")
         cmd.show_as("cartoon", f"%{name}")
         cmd.color(colour, f"%{name} and elem C")

@@ -71,6 +71,7 @@ def test_references_can_be_added_and_same_names_stay_apart(tmp_path):
 
 def test_nothing_is_overwritten(tmp_path):
     bend(tmp_path / "run")
+    shutil.rmtree(tmp_path / "run/samples")
     before = contents(tmp_path)
     with pytest.raises(FoldStatesError, match=r"different run \(it differs in: seed\)"):
         bend(tmp_path / "run", seed=1)
@@ -98,6 +99,7 @@ def test_a_failed_start_can_be_retried_in_place(weights_file, tmp_path):
         ("q.fasta --engine modes", "bends a structure"),
         ("absent.pdb --engine modes", "no file absent.pdb"),
         ("notes.pdb --engine modes", "notes.pdb"),
+        ("empty.pdb --engine modes", "empty.pdb"),
         ("{open} --msa {msa}", "The MSA is not for 4ake"),
         ("{msa} --compare {open}", "not the same protein"),
         ("{msa} --samples 0", "samples must be a whole number from 1"),
@@ -114,6 +116,7 @@ def test_bad_input_is_explained_and_writes_nothing(
     monkeypatch.chdir(tmp_path)
     (tmp_path / "q.fasta").write_text(">q\nMKVLATGGSAEEL\n")
     (tmp_path / "long.fasta").write_text(">q\n" + "A" * 3001)
+    (tmp_path / "empty.pdb").touch()
     (tmp_path / "notes.pdb").write_text("These are my notes.\n")
     words = [word.format(open=OPEN_KINASE, msa=SMALL_MSA) for word in arguments.split()]
     assert main(["sample", *words, "--out", "run"]) == 1

@@ -36,6 +36,12 @@ def test_biopython_reads_what_is_written(tmp_path):
     np.testing.assert_allclose(read_prediction(tmp_path / "x.cif").plddt, chain.plddt, atol=0.01)
 
 
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])
+def test_line_ends_do_not_matter(line_end, tmp_path):
+    (tmp_path / "x.pdb").write_bytes(OPEN_KINASE.read_bytes().replace(b"\n", line_end))
+    np.testing.assert_array_equal(read_chain(tmp_path / "x.pdb").positions, OPEN.positions)
+
+
 def test_unresolved_residues_survive_a_file(tmp_path):
     resolved = np.r_[4:100, 110:210]
     chain = OPEN.select(resolved).spread_over(OPEN.sequence, resolved)

@@ -12,12 +12,18 @@ from .errors import FoldStatesError
 
 
 def text_content(content: bytes, name: str) -> bytes:
-    """A text file's bytes, unpacked if its name ends in .gz, without a byte-order mark."""
+    """A file's text, unpacked if it is named .gz, with no byte-order mark and Unix line ends."""
     try:
         text = gzip.decompress(content) if name.lower().endswith(".gz") else content
     except (OSError, EOFError, zlib.error) as error:
         raise FoldStatesError(f"{name} cannot be unpacked: {error}") from error
-    return text.removeprefix(codecs.BOM_UTF8)
+    return b"\n".join(text.removeprefix(codecs.BOM_UTF8).splitlines()) + b"\n"
+
+
+def read_text(path: Path) -> bytes:
+    if not path.is_file():
+        raise FoldStatesError(f"There is no file {path}.")
+    return text_content(path.read_bytes(), str(path))
 
 
 @contextmanager

@@ -15,7 +15,7 @@ _ALLOWED_IN_ROWS = b"-" + string.ascii_letters.encode()
 
 def fasta_records(text: bytes, source: str) -> list[tuple[bytes, bytes]]:
     """The name and the raw letters of each record."""
-    text = text.replace(b"\0", b"").replace(b"\r", b"\n")
+    text = text.replace(b"\0", b"")
     if text.startswith(b"# STOCKHOLM"):
         raise FoldStatesError(f"{source} is a Stockholm file. Convert it to A3M first.")
     if b"\n#" in text:

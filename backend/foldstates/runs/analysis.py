@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ..events import Event
+from ..events import Event, Report, notice
 from ..states.clustering import Clusterer, Grouping, State
 from ..states.comparison import Score, score
 from ..structures.chain import Chain
@@ -51,7 +51,7 @@ class Analysis:
             ],
         }
 
-    def morph(self) -> Event | None:
+    def write_morph(self, report: Report) -> None:
         """A tour of the largest states. A lone state is reached from the start structure."""
         states = self._grouping.states
         largest = sorted(states, key=lambda number: -len(states[number].members))
@@ -59,13 +59,14 @@ class Analysis:
         if len(tour) == 1 and self._run.chain.resolved.any():
             tour.insert(0, self._run.chain)
         if len(tour) < 2:
-            return None
+            return
+        report(notice(f"Making a morph through {', '.join(stop.name for stop in tour)}."))
         frames = morph(tour, _FRAMES_PER_LEG)
         stops = {index * _FRAMES_PER_LEG + 1: stop.name for index, stop in enumerate(tour)}
         listed = ", ".join(f"{name} at model {frame}" for frame, name in stops.items())
         self._run.write_models(self._run.path / "morph.cif", frames, stops=listed)
         model = model_from_frames(frames).to_message()
-        return {"type": "morph", "model": model, "stops": list(stops.items())}
+        report({"type": "morph", "model": model, "stops": list(stops.items())})
 
     def _add(self, number: int) -> None:
         sample = self._run.read_sample(number)

@@ -48,7 +48,7 @@ class RunFolder:
         if job.msa is not None:
             inputs["msa.a3m"] = job.msa.to_a3m()
         record = _new_record(job, inputs)
-        if (path / "run.json").exists() and (earlier := cls(path)).finished_samples():
+        if (path / "run.json").exists() and (earlier := cls(path)).has_results:
             earlier._check_same_job(record)
             record = earlier.record
         elif (path / "run.json").exists():
@@ -104,7 +104,7 @@ class RunFolder:
             return record["precision"], record["weights"] and record["weights"]["sha256"]
 
         updated = {**self.record, **setup._asdict()}
-        if self.finished_samples() and arithmetic(updated) != arithmetic(self.record):
+        if self.has_results and arithmetic(updated) != arithmetic(self.record):
             raise FoldStatesError(
                 f"{self.path} holds samples from other weights or another precision. "
                 "Choose a new folder."
@@ -121,6 +121,11 @@ class RunFolder:
 
     def finished_samples(self) -> list[int]:
         return [number for number, _, _ in self.plan if self.sample_file(number).exists()]
+
+    @property
+    def has_results(self) -> bool:
+        # The states count too: a user may have deleted the samples to save space.
+        return bool(self.finished_samples()) or (self.path / "states").exists()
 
     def read_sample(self, number: int) -> Chain:
         read = read_chain if self.settings.engine == "modes" else read_prediction

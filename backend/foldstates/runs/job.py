@@ -10,7 +10,7 @@ from foldstates_client.settings import OPTIONS, Settings
 
 from ..engines.plan import plan_samples
 from ..errors import FoldStatesError
-from ..files import text_content
+from ..files import read_text
 from ..msa.a3m import fasta_records, parse_a3m, typed_sequence
 from ..msa.alignment import Alignment
 from ..msa.fitting import fit_to_chain
@@ -71,7 +71,7 @@ def job_from_files(
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     msa = None
     if suffix in _ALIGNMENT_SUFFIXES + _SEQUENCE_SUFFIXES:
-        text = _read_text(path)
+        text = read_text(path)
         records = fasta_records(text, str(path))
         if suffix in _ALIGNMENT_SUFFIXES or len(records) > 1:
             msa = parse_a3m(text, str(path))
@@ -80,14 +80,8 @@ def job_from_files(
     else:
         chain = read_chain(source)
     if msa_file is not None:
-        msa = parse_a3m(_read_text(Path(msa_file).expanduser()), str(msa_file))
+        msa = parse_a3m(read_text(Path(msa_file).expanduser()), str(msa_file))
     return make_job(chain, msa, [read_chain(file) for file in reference_files], settings)
-
-
-def _read_text(path: Path) -> bytes:
-    if not path.is_file():
-        raise FoldStatesError(f"There is no file {path}.")
-    return text_content(path.read_bytes(), str(path))
 
 
 def _check_length(chain: Chain) -> None:

@@ -59,5 +59,4 @@ def _update_states(path: Path, report: Report) -> None:
 def _conclude(path: Path, report: Report) -> None:
     if states := _analysis(path).update(final=True):
         report(states)
-    if morph := _analysis(path).morph():
-        report(morph)
+    _analysis(path).write_morph(report)

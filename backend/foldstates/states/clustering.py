@@ -125,7 +125,7 @@ class Clusterer:
             if sample in self._state_of
         )
         inherited: dict[int, int] = {}
-        for (group, number), _ in overlaps.most_common():
+        for (group, number), _ in sorted(overlaps.items(), key=lambda item: (-item[1], item[0][1])):
             if group not in inherited and number not in inherited.values():
                 inherited[group] = number
         unused = (number for number in count(1) if number not in inherited.values())

@@ -9,6 +9,7 @@ import numpy as np
 from foldstates_client.model import Model, Residue
 
 from ..errors import FoldStatesError
+from ..files import read_text
 from .chain import Chain
 from .models import chain_from_model
 from .residues import CA, amino_acid_letter
@@ -61,10 +62,8 @@ def read_prediction(path: Path) -> Chain:
 
 
 def _read_structure(path: Path) -> gemmi.Structure:
-    if not path.is_file():
-        raise FoldStatesError(f"There is no file {path}.")
     try:
-        structure = gemmi.read_structure(str(path), format=gemmi.CoorFormat.Detect)
+        structure = gemmi.read_structure_string(read_text(path), format=gemmi.CoorFormat.Detect)
     except (RuntimeError, ValueError, IndexError) as error:
         raise FoldStatesError(f"{path} cannot be read as PDB or mmCIF: {error}") from error
     if not len(structure):
