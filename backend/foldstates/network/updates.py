@@ -26,9 +26,7 @@ def transition(
 
     def update(rows: Array) -> Array:
         flat = normalise(rows.reshape(-1, channels))
-        # On a CPU, two plain products are faster than the one that XLA would fuse them into.
-        hidden = jax.lax.optimization_barrier(jax.nn.relu(widen(flat)))
-        return narrow(hidden).reshape(rows.shape)
+        return narrow(jax.nn.relu(widen(flat))).reshape(rows.shape)
 
     return in_chunks(update, x, floats_per_row=6 * columns * channels, budget=budget)
 
