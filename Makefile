@@ -9,8 +9,8 @@ demo: install
 	$(BIN)/foldstates sample examples/4ake.pdb --engine modes --compare examples/1ake.pdb --out build/demo
 	@echo
 	@echo "That bent open adenylate kinase (4AKE) along its elastic modes, and scored it against"
-	@echo "the closed crystal structure (1AKE). To sample it with Cfold, give it an alignment:"
-	@echo "  $(BIN)/foldstates sample examples/4ake.pdb --msa adk.a3m --compare examples/1ake.pdb --out adk-cfold"
+	@echo "the closed crystal structure (1AKE). For Cfold, with an alignment from ColabFold's server:"
+	@echo "  $(BIN)/foldstates sample examples/4ake.pdb --msa server --compare examples/1ake.pdb --out adk-cfold"
 
 install: .venv/installed
 

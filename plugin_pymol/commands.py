@@ -74,7 +74,7 @@ def foldstates(
 
     ARGUMENTS
 
-        msa = the chain's alignment, as an A3M file
+        msa = the chain's alignment, as an A3M file; server sends the sequence away for one
         compare = structures to score the states against, one chain from each object
         wait = 1 holds PyMOL until the run ends, for scripts (default: 0)
         {options}

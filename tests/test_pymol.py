@@ -22,6 +22,7 @@ from tools.build_plugins import build_pymol_zip
 
 from .support.backend import stop_default_backend, wait_until
 from .support.inputs import CLOSED_KINASE, OPEN_KINASE, mutant_a3m
+from .support.msa_server import msa_server, result_archive
 
 
 @pytest.fixture(scope="module")
@@ -165,6 +166,25 @@ def test_cancel_keeps_the_states_and_deleting_one_does_no_harm(commands, capsys)
     assert "Cancelled." in capsys.readouterr().out
     assert shown_states("4ake_A_states")
     assert len(latest_run().samples) < 5000
+
+
+def test_an_msa_search_can_be_cancelled_and_holds_up_no_morph(commands, weights_file):
+    archive = result_archive(uniref=mutant_a3m(read_chain(OPEN_KINASE).sequence[:21], rows=9))
+    with msa_server(archive, ["PENDING"]) as server:
+        line = f"foldstates 4ake and resi 1-21, msa=server, msa_server={server.url}"
+        line += f", weights={weights_file}, samples=1, recycles=0"
+        type_in(line)
+        searching = commands._tasks[-1]
+        wait_until(lambda: server.submissions)
+        type_in("foldstates_morph 4ake, 1ake, frames=3, wait=1")
+        assert cmd.count_states("foldstates_morph.morph") == 3
+        type_in("foldstates_cancel")
+        assert searching.finished.wait(30)
+        assert "4ake_A_states" not in cmd.get_names()
+
+        server.statuses[:] = ["COMPLETE"]
+        type_in(f"{line}, wait=1")
+    assert shown_states("4ake_A_states") == ["4ake_A_states.state_1"]
 
 
 def test_morph_between_two_loaded_structures():

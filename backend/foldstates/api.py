@@ -44,7 +44,7 @@ def sample(
 ) -> Run:
     """Sample a chain's conformations into the folder `out`, as `foldstates sample` does."""
     references = [compare] if isinstance(compare, str | Path) else list(compare)
-    job = job_from_files(source, msa, references, Settings.parse(options))
+    job = job_from_files(source, msa, references, Settings.parse(options), on_event)
     folder = Path(out).expanduser().absolute()
     start_run(job, folder, on_event)
     complete_run(folder, on_event)

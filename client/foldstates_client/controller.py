@@ -14,7 +14,7 @@ from .home import default_connection_file
 from .launcher import connect
 from .model import Model
 from .protocol import Message
-from .settings import Settings
+from .settings import MSA_FROM_SERVER, Settings
 from .text import counted, duration, start_text, states_table
 from .viewer import RunView
 
@@ -33,7 +33,9 @@ def sampling_request(
         "references": [reference.to_message() for reference in references],
         "settings": asdict(settings),
     }
-    if msa:
+    if msa == MSA_FROM_SERVER:
+        request["search"] = True
+    elif msa:
         path = Path(msa).expanduser()
         if not path.is_file():
             raise FoldStatesError(f"There is no file {path}.")

@@ -9,6 +9,9 @@ from typing import Any, Callable, NamedTuple
 
 from .errors import FoldStatesError
 
+# Given in place of an MSA file, this is the user's consent to send the sequence away.
+MSA_FROM_SERVER = "server"
+
 
 class Kind(NamedTuple):
     """How to read an option's text. `read` raises ValueError if the text is not `expected`."""
@@ -39,6 +42,13 @@ def _read_depths(text: str) -> tuple[int, ...]:
     # PyMOL splits commands at commas, so its users write 16+32.
     parts = re.split(r"[,+\s]+", text.strip("()[], "))
     return tuple(_between(int, 1, 5120).read(part) for part in parts)
+
+
+def _read_address(text: str) -> str:
+    # An address is shown in logs and kept in run.json, so it may not hold a password.
+    if not re.fullmatch(r"https?://[^\s@]+", text):
+        raise ValueError(text)
+    return text
 
 
 def _option(default: Any, kind: Kind, meaning: str, *, network_only: bool = True) -> Any:
@@ -86,6 +96,11 @@ class Settings:
     )
     model: int | None = _option(
         None, _between(int, 3, 5), "which of AlphaFold2's models 3, 4 and 5 to use; 5 unless given"
+    )
+    msa_server: str | None = _option(
+        None,
+        Kind(_read_address, "an http:// or https:// address without a password", "URL"),
+        "the ColabFold server that msa server asks; api.colabfold.com unless given",
     )
 
     @classmethod

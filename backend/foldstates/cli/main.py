@@ -30,7 +30,11 @@ def _parser() -> argparse.ArgumentParser:
         help="a structure (FILE, or FILE:A for a chain), FASTA or A3M file",
     )
     sample.add_argument("--out", required=True, metavar="RUN", help="a new folder for the results")
-    sample.add_argument("--msa", metavar="FILE", help="the chain's alignment, as A3M")
+    sample.add_argument(
+        "--msa",
+        metavar="FILE|server",
+        help="the chain's alignment, as A3M; server sends the sequence away for one",
+    )
     sample.add_argument(
         "--compare",
         action="append",

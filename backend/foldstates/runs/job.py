@@ -6,15 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from foldstates_client.settings import OPTIONS, Settings
+from foldstates_client.settings import MSA_FROM_SERVER, OPTIONS, Settings
 
 from ..engines.plan import plan_samples
 from ..errors import FoldStatesError
+from ..events import Report
 from ..files import read_text
 from ..msa.a3m import fasta_records, parse_a3m, typed_sequence
 from ..msa.alignment import Alignment
 from ..msa.fitting import fit_to_chain
-from ..structures.chain import Chain
+from ..msa.server import search_server
+from ..structures.chain import LONGEST_CA_STEP, Chain
 from ..structures.pairing import pair_resolved
 from ..structures.reading import read_chain, short_name
 
@@ -42,8 +44,9 @@ def make_job(
     elif msa is None:
         raise FoldStatesError(
             f"The {settings.engine} engine needs a multiple sequence alignment (MSA) of "
-            f"{chain.name}. Make an A3M file with ColabFold or HHblits, and give it with "
-            "--msa FILE (in PyMOL: msa=FILE). The modes engine needs none."
+            f"{chain.name}. Give an A3M file with --msa FILE, or let --msa server send the "
+            "sequence to ColabFold's server (in PyMOL: msa=FILE or msa=server). "
+            "The modes engine needs none."
         )
     else:
         msa, chain, notes = fit_to_chain(msa, chain)
@@ -53,11 +56,24 @@ def make_job(
                 f"The MSA is shallow (distinct sequences: {msa.depth}). Greater depths use all "
                 "of it, so those samples will vary little."
             )
-    # A network gives every residue coordinates. Find out now if a reference could not be scored.
-    as_sampled = chain if msa is None else replace(chain, positions=np.zeros_like(chain.positions))
-    for reference in references:
-        pair_resolved(as_sampled, reference)
+    _check_references(chain, references, settings)
     return Job(chain, msa, references, settings, notes)
+
+
+def sequence_to_search(chain: Chain, references: Sequence[Chain], settings: Settings) -> str | None:
+    """What to send to an MSA server: nothing for a job that needs no MSA or is bound to fail."""
+    if settings.engine == "modes":
+        return None
+    _check_length(chain)
+    _check_references(chain, references, settings)
+    for index in np.flatnonzero(chain.steps > LONGEST_CA_STEP).tolist():
+        before, after = chain.residue_ids[index][0], chain.residue_ids[index + 1][0]
+        if after - before > 1:
+            raise FoldStatesError(
+                f"{chain.name} lacks the residues between {before} and {after}, and its file does "
+                "not say what they are. Use the entry's mmCIF file, or an MSA of the full sequence."
+            )
+    return chain.sequence
 
 
 def job_from_files(
@@ -65,6 +81,7 @@ def job_from_files(
     msa_file: str | Path | None,
     reference_files: Sequence[str | Path],
     settings: Settings,
+    report: Report = lambda event: None,
 ) -> Job:
     """`source` is a structure, a sequence or an alignment."""
     path = Path(source).expanduser()
@@ -79,9 +96,21 @@ def job_from_files(
         chain = Chain.from_sequence(short_name(path), sequence)
     else:
         chain = read_chain(source)
-    if msa_file is not None:
+    references = [read_chain(file) for file in reference_files]
+    if msa_file == MSA_FROM_SERVER:
+        if query := sequence_to_search(chain, references, settings):
+            msa = parse_a3m(search_server(query, settings.msa_server, report), "the server's MSA")
+    elif msa_file is not None:
         msa = parse_a3m(read_text(Path(msa_file).expanduser()), str(msa_file))
-    return make_job(chain, msa, [read_chain(file) for file in reference_files], settings)
+    return make_job(chain, msa, references, settings)
+
+
+def _check_references(chain: Chain, references: Sequence[Chain], settings: Settings) -> None:
+    """Find out before sampling if a reference could not be scored."""
+    if settings.engine != "modes":  # A network gives every residue coordinates.
+        chain = replace(chain, positions=np.zeros_like(chain.positions))
+    for reference in references:
+        pair_resolved(chain, reference)
 
 
 def _check_length(chain: Chain) -> None:

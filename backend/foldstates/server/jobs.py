@@ -1,4 +1,4 @@
-"""Jobs and their queue. Each job has a thread, which only waits on the workers."""
+"""Jobs and their queue. Each job has a thread, which waits on the workers or an MSA server."""
 
 import shutil
 import threading
@@ -12,8 +12,9 @@ from foldstates_client.protocol import Message
 
 from ..errors import FoldStatesError
 from ..events import Cancelled, Event, Report, notice
+from ..msa.server import search_server
 from ..runs.pipeline import Step, complete_run
-from .steps import make_requested_morph, start_requested_run
+from .steps import make_requested_morph, plan_requested_search, start_requested_run
 from .worker import Worker, WorkerDied
 
 _FINISHED_JOBS_KEPT = 16
@@ -94,6 +95,8 @@ class Jobs:
                     made_before_crash = job.count("sample")
                     report(notice(f"{error} Starting it again."))
 
+        if request.get("search") is True:
+            request = {**request, "msa": self._search(job, request)}
         self.analyst.execute(start_requested_run, request, job.publish)
         folder = Path(job.events[-1]["path"])
         try:
@@ -105,6 +108,17 @@ class Jobs:
                 self._queue_changed.notify_all()
             if not (folder / "samples").exists():  # Failed tries would pile up unseen.
                 shutil.rmtree(folder, ignore_errors=True)
+
+    def _search(self, job: Job, request: Message) -> Message | None:
+        """A search is minutes of waiting, so it stays in the job's thread and holds no worker."""
+        searches: list[Event] = []
+        self.analyst.execute(plan_requested_search, request, searches.append)
+        if not searches:
+            return None
+        text = search_server(
+            searches[0]["sequence"], searches[0]["url"], job.publish, job.cancelled
+        )
+        return {"name": "the server's MSA", "content": text}
 
     def _wait_for_turn(self, job: Job) -> None:
         with self._queue_changed:

@@ -16,8 +16,9 @@ from ..events import Report
 from ..files import text_content
 from ..msa.a3m import parse_a3m
 from ..places import runs_folder
-from ..runs.job import make_job
+from ..runs.job import make_job, sequence_to_search
 from ..runs.pipeline import start_run
+from ..structures.chain import Chain
 from ..structures.models import chain_from_model, model_from_frames
 from ..structures.superposition import superposed
 from ..torsion.morph import morph
@@ -33,13 +34,24 @@ def _reading_request() -> Iterator[None]:
         raise FoldStatesError(f"The request is malformed: {error!r}") from error
 
 
-def start_requested_run(request: Message, report: Report) -> None:
+def _subject(request: Message) -> tuple[Chain, list[Chain], Settings]:
     with _reading_request():
         chain, *references = (
             chain_from_model(Model.from_message(fields))
             for fields in (request["chain"], *request.get("references", ()))
         )
-        settings = Settings.parse(request.get("settings", {}))
+        return chain, references, Settings.parse(request.get("settings", {}))
+
+
+def plan_requested_search(request: Message, report: Report) -> None:
+    chain, references, settings = _subject(request)
+    if sequence := sequence_to_search(chain, references, settings):
+        report({"sequence": sequence, "url": settings.msa_server})
+
+
+def start_requested_run(request: Message, report: Report) -> None:
+    chain, references, settings = _subject(request)
+    with _reading_request():
         msa = None
         if file := request.get("msa"):
             msa = parse_a3m(text_content(file["content"], file["name"]), file["name"])
