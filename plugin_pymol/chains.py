@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -57,15 +58,16 @@ def _model(
 ) -> Model:
     residues: list[Residue] = []
     atom_names, atom_residues, coordinates = [], [], []
-    for index, atom_name, residue_name, number, label in rows:
-        residue = Residue(residue_name, number, label.lstrip("-0123456789"))
-        # Alternate locations may hold two residue types at one place. The first counts.
-        if not residues or residues[-1][1:] != residue[1:]:
-            residues.append(residue)
-        if index in placed and residue == residues[-1]:
-            atom_names.append(atom_name)
-            atom_residues.append(len(residues) - 1)
-            coordinates.append(placed[index])
+    for (number, label), group in groupby(rows, key=lambda row: row[3:]):
+        atoms = [row[:3] for row in group]
+        # Alternate locations may hold two residue types at one place. The first Cα's counts.
+        kind = next((kind for _, atom_name, kind in atoms if atom_name == "CA"), atoms[0][2])
+        residues.append(Residue(kind, number, label.lstrip("-0123456789")))
+        for index, atom_name, atom_kind in atoms:
+            if index in placed and (atom_kind == kind or atom_name in ("N", "C", "O")):
+                atom_names.append(atom_name)
+                atom_residues.append(len(residues) - 1)
+                coordinates.append(placed[index])
     return Model(
         name=f"{name}:{chain_id}" if chain_id else name,
         chain_id=chain_id,

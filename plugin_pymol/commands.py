@@ -50,7 +50,7 @@ def _unquoted(value: object) -> object:
 
 def foldstates(
     selection: str = "polymer.protein",
-    *,
+    *unnamed: str,
     compare: str = "",
     msa: str = "",
     wait: object = 0,
@@ -91,6 +91,10 @@ def foldstates(
         chain = selected_chain(_self, selection)
         references = selected_chains(_self, compare) if compare else []
         given = {name: _unquoted(value) for name, value in options.items()}
+        if unnamed and "depths" in given:  # PyMOL cuts depths=16,32 at the comma.
+            given["depths"] = ",".join([str(given["depths"]), *unnamed])
+        elif unnamed:
+            raise FoldStatesError(f"{unnamed[0]!r} needs a name, as in engine=modes or msa=FILE.")
         request = sampling_request(chain, references, str(_unquoted(msa)), given)
         return _launch(request, f"{chain.name}_states", wait, _self).folder
 

@@ -96,11 +96,12 @@ def test_states_stream_in_from_the_full_network(commands, weights_file, tmp_path
     cmd.load(tmp_path / "piece.cif")
 
     files = f"msa={tmp_path / 'msa.a3m'}, weights={weights_file}"
-    line = f"foldstates piece and chain Q, {files}, depths=1+16, samples=4, compare=1ake"
+    line = f"foldstates piece and chain Q, {files}, depths=1,16, samples=4, compare=1ake"
     run, made_at_first_state = stream(commands, line, "piece_Q_states")
 
     assert made_at_first_state < len(run.samples) == 4
     assert run.record["sequence"] == whole.sequence
+    assert run.record["depths"] == [1, 16, 1, 16]
     assert shown_states("piece_Q_states") == [
         f"piece_Q_states.state_{s.number}" for s in run.states
     ]
@@ -210,6 +211,17 @@ def test_mistakes_give_a_message_and_leave_nothing(selection, options, message, 
     with pytest.raises(CmdException, match=message):
         commands.foldstates(selection, wait=1, **options)
     assert cmd.get_names() == ["4ake", "1ake"]
+
+
+@pytest.mark.parametrize("file", ["pdb1ejg.pdb", "1A8O.cif", "1orc.pdb", "adk_open_charmm.pdb"])
+def test_awkward_files_give_the_same_residues_as_from_disk(file, real_data):
+    cmd.load(real_data / "awkward" / file, "odd")
+    type_in("foldstates odd, engine=modes, samples=1, wait=1")
+    paths = (latest_run().samples[0], real_data / "awkward" / file)
+    sampled, on_disk = (
+        chain.select(np.flatnonzero(chain.resolved)) for chain in map(read_chain, paths)
+    )
+    assert sampled.residue_ids == on_disk.residue_ids
 
 
 def test_help_lists_every_option(commands):

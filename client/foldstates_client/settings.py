@@ -39,7 +39,7 @@ def _between(number_type: Callable[[str], float], least: int, most: int) -> Kind
 
 
 def _read_depths(text: str) -> tuple[int, ...]:
-    # PyMOL splits commands at commas, so its users write 16+32.
+    # PyMOL users write lists as 16+32.
     parts = re.split(r"[,+\s]+", text.strip("()[], "))
     return tuple(_between(int, 1, 5120).read(part) for part in parts)
 

@@ -20,7 +20,7 @@ from foldstates_weights import RecyclingRule
 from ..structures.residues import CA, CB, HAS_ATOM, UNKNOWN
 from . import heads
 from .checkpoint import Parameters, Shapes
-from .device import chunk_budget, compiler_options
+from .device import chunk_budget, compiler_options, current_device
 from .embedding import (
     MSA_CHANNELS,
     Recycled,
@@ -109,6 +109,7 @@ def _compiled(stage: Callable[..., Any], **static: Any) -> Callable[..., Any]:
 @cache
 def parameter_shapes() -> Shapes:
     """Every parameter that the network reads."""
+    current_device()  # Tracing may start JAX, which must be set up first.
 
     def whole_network() -> hk.Params:
         types, rows = jnp.zeros(2, int), jnp.zeros((1, 2), int)
@@ -136,7 +137,7 @@ class Network:
     """A checkpoint on the device, ready to fold."""
 
     def __init__(self, parameters: Parameters, rule: RecyclingRule, precision: str) -> None:
-        self._parameters = jax.device_put(parameters)
+        self._parameters = jax.device_put(parameters, current_device())
         self._dtype = jnp.dtype(precision)
         budget = chunk_budget()
         self._extra = _compiled(_extra_stage, budget=budget)

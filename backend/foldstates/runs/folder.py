@@ -50,7 +50,7 @@ class RunFolder:
         record = _new_record(job, inputs)
         if (path / "run.json").exists() and (earlier := cls(path)).has_results:
             earlier._check_same_job(record)
-            record = earlier.record
+            record = {**earlier.record, "settings": record["settings"]}
         elif (path / "run.json").exists():
             earlier._remove_inputs()
         elif path.exists() and (
@@ -146,7 +146,6 @@ class RunFolder:
                 f"{self.path} holds a different run (it differs in: {', '.join(differences)}). "
                 "Choose a new folder."
             )
-        self.record["settings"] = record["settings"]
 
     def _remove_inputs(self) -> None:
         """A run that never made a sample, say for want of weights, gives way to the next."""
