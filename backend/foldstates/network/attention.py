@@ -75,7 +75,8 @@ def _attention_along_rows(
         attended = _attend(query, key, value, bias).reshape(rows.shape)
         return project.output(attended * jax.nn.sigmoid(project.gate(rows)))
 
-    floats = columns * (heads * columns + 4 * channels)
+    # The softmax holds the logits more than twice over, which on long chains outweighs the rest.
+    floats = columns * max(5 * heads * columns // 2, 4 * channels)
     return in_chunks(attend, normalised, floats_per_row=floats, budget=budget)
 
 

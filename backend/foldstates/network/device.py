@@ -11,8 +11,9 @@ import psutil
 
 from ..places import cache_folder
 
-# A CPU is fastest when a chunk stays near its cache, however much memory there is.
-_CPU_CHUNK_FLOATS = 2**24
+# On a CPU, larger chunks get fresh pages from the system for every operation, which can halve the
+# speed however much memory there is.
+_CPU_CHUNK_FLOATS = 2**23
 _SHARE_OF_MEMORY_PER_CHUNK = 1 / 16
 
 

@@ -41,8 +41,8 @@ def _block(tracks: Tracks, *, extra: bool, budget: int) -> Tracks:
         msa += transition(msa, "msa_transition", budget)
 
     pair += outer_product_mean(msa, budget)
-    pair += shared_dropout(triangle_multiplication(pair, "outgoing"), _PAIR_DROPOUT)
-    pair += shared_dropout(triangle_multiplication(pair, "incoming"), _PAIR_DROPOUT)
+    pair += shared_dropout(triangle_multiplication(pair, "outgoing", budget), _PAIR_DROPOUT)
+    pair += shared_dropout(triangle_multiplication(pair, "incoming", budget), _PAIR_DROPOUT)
     for node in ("starting", "ending"):
         update = triangle_attention(pair, f"triangle_attention_{node}_node", budget)
         pair = (pair + shared_dropout(update, _PAIR_DROPOUT)).swapaxes(0, 1)

@@ -67,7 +67,7 @@ def outer_product_mean(
 
 
 def triangle_multiplication(
-    pair: Float[Array, "residues residues 128"], edges: Literal["outgoing", "incoming"]
+    pair: Float[Array, "residues residues 128"], edges: Literal["outgoing", "incoming"], budget: int
 ) -> Float[Array, "residues residues 128"]:
     """Algorithms 11 and 12."""
     residues, _, channels = pair.shape
@@ -86,6 +86,13 @@ def triangle_multiplication(
         equation = "cik,cjk->cij" if edges == "outgoing" else "ckj,cki->cij"
         triangles = jnp.einsum(equation, gated_edges("left"), gated_edges("right"))
         triangles = jax.lax.optimization_barrier(triangles.reshape(channels, -1).T)
-        centred = LayerNorm.named("center_layer_norm", channels)(triangles)
-        gate = jax.nn.sigmoid(layer("gating_linear")(normalised))
-        return (gate * layer("output_projection")(centred)).reshape(pair.shape)
+        normalise = LayerNorm.named("center_layer_norm", channels)
+        gate, project = layer("gating_linear"), layer("output_projection")
+
+    def gated_output(sums: Array, inputs: Array) -> Array:
+        return jax.nn.sigmoid(gate(inputs)) * project(normalise(sums))
+
+    update = in_chunks(
+        gated_output, triangles, normalised, floats_per_row=4 * channels, budget=budget
+    )
+    return update.reshape(pair.shape)
