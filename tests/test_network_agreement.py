@@ -83,15 +83,15 @@ def test_chunks_do_not_change_the_result(parameters, monkeypatch):
     assert worst_miss(prediction.positions, case["positions_r0"], case["atom_mask"]) < TOLERANCE
 
 
-def test_bfloat16_is_not_promoted_and_stays_close(parameters):
+def test_bfloat16_is_no_further_off_than_colabfolds(parameters):
     case, _, features = recorded("masked")
     with jax.numpy_rank_promotion("raise"):
         (prediction,) = Network(parameters, "replace", "bfloat16").passes([features])
     assert prediction.pair.dtype == "bfloat16"
     misses = np.linalg.norm(prediction.positions - case["positions_r0"], axis=-1)[case["atom_mask"]]
-    # For scale: ColabFold's bfloat16 misses this case by 0.3 Å on average and 0.9 Å at most.
-    assert misses.mean() < 0.4
-    assert misses.max() < 1.2
+    # ColabFold's bfloat16 misses this case by 0.3 Å on average and 0.9 Å at most.
+    assert misses.mean() < 0.3
+    assert misses.max() < 0.9
 
 
 def test_alphafold2_engine_agrees_with_colabfold_over_six_recycles(tmp_path):

@@ -6,6 +6,7 @@ import haiku as hk
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import DTypeLike
 from jaxtyping import Float, PRNGKeyArray
 
 from .attention import (
@@ -33,20 +34,28 @@ def shared_dropout(
     return jnp.where(kept, update / (1 - rate), 0)
 
 
-def _block(tracks: Tracks, *, extra: bool, budget: int) -> Tracks:
+def _block(tracks: Tracks, *, extra: bool, budget: int, dtype: DTypeLike) -> Tracks:
+    """Layers compute in `dtype`. The tracks stay float32, or small updates would round away."""
+
+    def low(track: Array) -> Array:
+        return track.astype(dtype)
+
     msa, pair = tracks
     if len(msa):
-        msa += shared_dropout(msa_row_attention(msa, pair, budget), _MSA_DROPOUT)
-        msa += msa_column_global_attention(msa) if extra else msa_column_attention(msa, budget)
-        msa += transition(msa, "msa_transition", budget)
+        msa += shared_dropout(msa_row_attention(low(msa), low(pair), budget), _MSA_DROPOUT)
+        if extra:
+            msa += msa_column_global_attention(low(msa))
+        else:
+            msa += msa_column_attention(low(msa), budget)
+        msa += transition(low(msa), "msa_transition", budget)
 
-    pair += outer_product_mean(msa, budget)
-    pair += shared_dropout(triangle_multiplication(pair, "outgoing", budget), _PAIR_DROPOUT)
-    pair += shared_dropout(triangle_multiplication(pair, "incoming", budget), _PAIR_DROPOUT)
+    pair += outer_product_mean(low(msa), budget)
+    pair += shared_dropout(triangle_multiplication(low(pair), "outgoing", budget), _PAIR_DROPOUT)
+    pair += shared_dropout(triangle_multiplication(low(pair), "incoming", budget), _PAIR_DROPOUT)
     for node in ("starting", "ending"):
-        update = triangle_attention(pair, f"triangle_attention_{node}_node", budget)
+        update = triangle_attention(low(pair), f"triangle_attention_{node}_node", budget)
         pair = (pair + shared_dropout(update, _PAIR_DROPOUT)).swapaxes(0, 1)
-    return msa, pair + transition(pair, "pair_transition", budget)
+    return msa, pair + transition(low(pair), "pair_transition", budget)
 
 
 def block_stack(
@@ -56,10 +65,13 @@ def block_stack(
     name, count = (
         ("extra_msa_stack", EXTRA_BLOCKS) if extra else ("evoformer_iteration", EVOFORMER_BLOCKS)
     )
-    block = hk.transform(partial(_block, extra=extra, budget=budget))
+    dtype = tracks[1].dtype
+    tracks = tracks[0].astype(jnp.float32), tracks[1].astype(jnp.float32)
+    block = hk.transform(partial(_block, extra=extra, budget=budget, dtype=dtype))
     stacked_init = jax.vmap(lambda: block.init(None, tracks), axis_size=count)
     parameters = hk.lift(stacked_init, name=name)()
     keys = None if dropout_key is None else jax.random.split(dropout_key, count)
-    return jax.lax.scan(
+    msa, pair = jax.lax.scan(
         lambda carried, layer: (block.apply(*layer, carried), None), tracks, (parameters, keys)
     )[0]
+    return msa.astype(dtype), pair.astype(dtype)
