@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..errors import FoldStatesError
-from ..structures.chain import LONGEST_CA_STEP, Chain
+from ..structures.chain import Chain
 from ..structures.pairing import pair_sequences
 from .alignment import Alignment
 
@@ -24,7 +24,7 @@ def fit_to_chain(alignment: Alignment, chain: Chain) -> tuple[Alignment, Chain, 
 
     notes = []
     column_of = dict(zip(in_chain.tolist(), in_query.tolist(), strict=True))
-    broken_after = np.append(chain.steps > LONGEST_CA_STEP, False)
+    broken_after = np.append(chain.breaks, False)
     letters, columns, places = "", [], []
     for index, letter in enumerate(chain.sequence):
         places.append(len(letters))

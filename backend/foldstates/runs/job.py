@@ -16,7 +16,7 @@ from ..msa.a3m import fasta_records, parse_a3m, typed_sequence
 from ..msa.alignment import Alignment
 from ..msa.fitting import fit_to_chain
 from ..msa.server import search_server
-from ..structures.chain import LONGEST_CA_STEP, Chain
+from ..structures.chain import Chain
 from ..structures.pairing import pair_resolved
 from ..structures.reading import read_chain, short_name
 
@@ -66,7 +66,7 @@ def sequence_to_search(chain: Chain, references: Sequence[Chain], settings: Sett
         return None
     _check_length(chain)
     _check_references(chain, references, settings)
-    for index in np.flatnonzero(chain.steps > LONGEST_CA_STEP).tolist():
+    for index in np.flatnonzero(chain.breaks).tolist():
         before, after = chain.residue_ids[index][0], chain.residue_ids[index + 1][0]
         if after - before > 1:
             raise FoldStatesError(

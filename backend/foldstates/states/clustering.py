@@ -9,7 +9,7 @@ from jaxtyping import Float
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist, squareform
 
-from ..structures.chain import LONGEST_CA_STEP, Chain
+from ..structures.chain import Chain
 
 # Groups merge until their mean difference in Cα-Cα distances reaches this, in Å.
 _MERGE_LIMIT = 2.5
@@ -38,7 +38,7 @@ def flaw(sample: Chain) -> str:
     """Why a prediction should not be trusted as a conformation; empty if it can be."""
     if sample.plddt is None:
         return ""
-    broken = (sample.steps > LONGEST_CA_STEP) | (sample.steps < _SHORTEST_CA_STEP)
+    broken = sample.breaks | (sample.steps < _SHORTEST_CA_STEP)
     if broken.mean() > _MOST_BROKEN_SHARE:
         return "broken chain"
     # The better half, so that long disordered tails do not condemn a good core.

@@ -53,6 +53,11 @@ class Chain:
         """The distance from each alpha carbon to the next; NaN beside an unresolved residue."""
         return np.linalg.norm(np.diff(self.alpha_carbons, axis=0), axis=1)
 
+    @property
+    def breaks(self) -> Bool[np.ndarray, " steps"]:
+        """Where two resolved neighbours lie too far apart to be bonded."""
+        return self.steps > LONGEST_CA_STEP
+
     def select(self, residues: Int[np.ndarray, " selected"]) -> "Chain":
         return replace(
             self,

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Int
 
 from ..errors import FoldStatesError
-from .chain import LONGEST_CA_STEP, Chain
+from .chain import Chain
 from .residues import RESIDUE_NAMES
 
 _GAP_OPENING = -11
@@ -28,7 +28,7 @@ def pair_sequences(first: Chain, second: Chain) -> Pairing:
     """Align with BLOSUM62. Where `first` is broken or ends, a gap opens for free."""
     if first.sequence == second.sequence:
         return Pairing(np.arange(len(first)), np.arange(len(first)), len(first))
-    openings = np.where(first.steps > LONGEST_CA_STEP, 0, _GAP_OPENING).tolist()
+    openings = np.where(first.breaks, 0, _GAP_OPENING).tolist()
     alignment = gemmi.align_string_sequences(
         [RESIDUE_NAMES[kind] for kind in second.types],
         [RESIDUE_NAMES[kind] for kind in first.types],
@@ -45,7 +45,7 @@ def pair_sequences(first: Chain, second: Chain) -> Pairing:
 def pair_resolved(first: Chain, second: Chain) -> Pairing:
     """The pairs that have coordinates on both sides. Unrelated chains are refused."""
     # Only one side's breaks can guide the alignment, so give that part to the more broken one.
-    if (second.steps > LONGEST_CA_STEP).sum() > (first.steps > LONGEST_CA_STEP).sum():
+    if second.breaks.sum() > first.breaks.sum():
         in_second, in_first, identical = pair_sequences(second, first)
     else:
         in_first, in_second, identical = pair_sequences(first, second)
