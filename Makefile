@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint requirements/pins.txt
+HAS_CHIMERAX := import sys, sysconfig; sys.exit((sys.version_info[:2], sysconfig.get_platform()) != ((3, 11), 'linux-x86_64'))
 
-.PHONY: demo install install-cuda plugins test lint benchmark pins
+.PHONY: demo install install-cuda plugins test test-chimerax lint benchmark pins
 
 demo: install
 	@rm -rf build/demo
@@ -18,12 +19,16 @@ install-cuda: install
 	$(PIP) --editable ".[cuda]"
 
 plugins:
-	$(PYTHON) tools/build_plugins.py dist
-	@echo "Install it with PyMOL's Plugin Manager, then enter once in PyMOL:"
-	@echo "  foldstates_backend $(CURDIR)/$(BIN)/foldstates"
+	@PYTHONPATH=client $(PYTHON) tools/build_plugins.py dist
 
+# ChimeraX's library is published for one platform, and needs an environment of its own.
 test: .venv/development
 	$(BIN)/python -m pytest
+	@if $(BIN)/python -c "$(HAS_CHIMERAX)"; then $(MAKE) --no-print-directory test-chimerax; \
+	else echo "Skipped the ChimeraX tests, which need Python 3.11 on Linux x86-64."; fi
+
+test-chimerax: .venv/chimerax/installed
+	PYTHONPATH=client .venv/chimerax/bin/python -m pytest -o addopts=-ra tests/viewers
 
 # A plugin is checked as it is shipped, with its copy of the client inside.
 lint: .venv/development
@@ -41,6 +46,9 @@ pins: install
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --fork-strategy fewest --no-annotate \
 		--custom-compile-command "make pins" --extra cuda pyproject.toml requirements/development.txt \
 		--output-file requirements/pins.txt
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-deps \
+		--custom-compile-command "make pins" --constraint requirements/pins.txt pyproject.toml \
+		--output-file requirements/backend.txt
 
 .venv/installed: pyproject.toml requirements/pins.txt
 	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('FoldStates needs Python 3.11 or later: make PYTHON=python3.11')"
@@ -50,4 +58,10 @@ pins: install
 
 .venv/development: .venv/installed requirements/development.txt
 	$(PIP) --requirement requirements/development.txt
+	@touch $@
+
+.venv/chimerax/installed: .venv/installed requirements/chimerax.txt
+	$(BIN)/python -m venv --clear .venv/chimerax
+	.venv/chimerax/bin/pip install --quiet --requirement requirements/chimerax.txt
+	.venv/chimerax/bin/pip install --quiet --no-deps chimerax==0.1.71
 	@touch $@

@@ -1,4 +1,4 @@
-# Version: 0.1.0
+# Version: 0.2.0
 # Citation-Required: No
 
 """FoldStates: a protein's alternative conformations, streamed into PyMOL."""
@@ -7,6 +7,8 @@ from __future__ import annotations
 
 
 def __init_plugin__(app: object = None) -> None:
-    from .commands import register
+    from . import commands, menus, seqres
 
-    register()
+    commands.register()
+    seqres.watch_pdb_files()
+    menus.register()

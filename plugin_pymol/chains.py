@@ -3,76 +3,82 @@
 from __future__ import annotations
 
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .client.errors import FoldStatesError
+from .client.chains import chain_name
 from .client.model import Model, Residue
+from .seqres import deposited_residues
 
 
-def selected_chains(cmd: Any, selection: str) -> list[Model]:
-    """One chain from each object. Where it has several, they must have the same sequence."""
-    protein = f"byres (({selection}) and polymer.protein)"
-    objects = cmd.get_object_list(f"({protein})")
-    if not objects:
-        raise FoldStatesError(f"{selection!r} selects no protein.")
-    return [_only_chain(cmd, name, f"({protein}) and %{name}") for name in objects]
+class _Atom(NamedTuple):
+    serial: int
+    name: str
+    kind: str
+    number: int
+    label: str
 
 
-def selected_chain(cmd: Any, selection: str) -> Model:
-    first, *others = selected_chains(cmd, selection)
-    if others:
-        names = ", ".join(model.name for model in (first, *others))
-        raise FoldStatesError(f"{selection!r} selects chains in several objects: {names}.")
-    return first
-
-
-def _only_chain(cmd: Any, name: str, selection: str) -> Model:
-    # `iterate` also sees the residues that an mmCIF file lists without coordinates.
-    atoms: list[tuple[Any, ...]] = []
+def read_object(
+    cmd: Any, name: str, selection: str, *, trace: bool, all_frames: bool
+) -> list[Model]:
+    """The whole of each of the object's protein chains that the selection touches."""
+    chosen: dict[tuple[str, str], set[str]] = {}
     cmd.iterate(
-        selection,
-        "add((chain, segi, index, name, resn, resv, resi))",
-        space={"add": atoms.append},
+        f"byca (({selection}) and %{name} and polymer.protein)",
+        "chosen.setdefault((chain, segi), set()).add(resi)",
+        space={"chosen": chosen, "set": set},
     )
     state = max(1, min(cmd.get_object_state(name), cmd.count_states(f"%{name}")))
-    # `get_model` gives the coordinates as they are seen, after any move of the object.
-    placed = {atom.index: atom.coord for atom in cmd.get_model(selection, state).atom}
-
-    by_chain: dict[tuple[str, str], list[tuple[Any, ...]]] = {}
-    for chain_id, segment, *rest in atoms:
-        by_chain.setdefault((chain_id, segment), []).append(tuple(rest))
-    models = [_model(name, chain_id, rows, placed) for (chain_id, _), rows in by_chain.items()]
-    if len({tuple(residue.name for residue in model.residues) for model in models}) > 1:
-        listed = ", ".join(f"{m.chain_id} ({len(m.residues)} residues)" for m in models)
-        raise FoldStatesError(
-            f"{name} has different protein chains. Choose among {listed}, "
-            f"as in: {name} and chain {models[0].chain_id}"
+    models = []
+    for (chain_id, segment), labels in chosen.items():
+        whole = f'%{name} and polymer.protein and chain "{chain_id}" and segi "{segment}"'
+        whole += " and name CA" if trace else " and not hydro"
+        # `iterate` also sees the residues that an mmCIF file lists without coordinates.
+        rows: list[tuple[Any, ...]] = []
+        serials: list[int] = []
+        cmd.iterate(whole, "add((index, name, resn, resv, resi))", space={"add": rows.append})
+        cmd.iterate_state(state, whole, "add(index)", space={"add": serials.append})
+        if not serials:
+            continue
+        # These are the coordinates as they are seen, after any move of the object.
+        frames = cmd.get_coords(whole, 0 if all_frames else state).reshape(-1, len(serials), 3)
+        atoms = list(map(_Atom._make, rows))
+        alpha_carbons = [(atom.label, atom.kind) for atom in atoms if atom.name == "CA"]
+        residues, kept = _residues(atoms, set(serials))
+        selected = [index for index, residue in enumerate(residues) if residue.label in labels]
+        is_whole = len(labels) == len(dict(alpha_carbons))
+        place_of = {serial: place for place, serial in enumerate(serials)}
+        models.append(
+            Model(
+                name=chain_name(name, chain_id),
+                chain_id=chain_id,
+                residues=residues,
+                atom_names=[atom.name for atom, _ in kept],
+                atom_residues=np.array([residue for _, residue in kept], int),
+                coordinates=frames[:, [place_of[atom.serial] for atom, _ in kept]],
+                deposited=deposited_residues(cmd, name, chain_id, alpha_carbons),
+                selected=None if is_whole else selected,
+            )
         )
-    return models[0]
+    return models
 
 
-def _model(
-    name: str, chain_id: str, rows: list[tuple[Any, ...]], placed: dict[int, list[float]]
-) -> Model:
+def _residues(
+    atoms: list[_Atom], placed: set[int]
+) -> tuple[list[Residue], list[tuple[_Atom, int]]]:
+    """The residues, and each atom that has coordinates with its residue's index."""
     residues: list[Residue] = []
-    atom_names, atom_residues, coordinates = [], [], []
-    for (number, label), group in groupby(rows, key=lambda row: row[3:]):
-        atoms = [row[:3] for row in group]
+    kept = []
+    for (number, label), group in groupby(atoms, key=lambda atom: (atom.number, atom.label)):
+        members = list(group)
         # Alternate locations may hold two residue types at one place. The first Cα's counts.
-        kind = next((kind for _, atom_name, kind in atoms if atom_name == "CA"), atoms[0][2])
+        kind = next((atom.kind for atom in members if atom.name == "CA"), members[0].kind)
+        kept += [
+            (atom, len(residues))
+            for atom in members
+            if atom.serial in placed and (atom.kind == kind or atom.name in ("N", "C", "O"))
+        ]
         residues.append(Residue(kind, number, label.lstrip("-0123456789")))
-        for index, atom_name, atom_kind in atoms:
-            if index in placed and (atom_kind == kind or atom_name in ("N", "C", "O")):
-                atom_names.append(atom_name)
-                atom_residues.append(len(residues) - 1)
-                coordinates.append(placed[index])
-    return Model(
-        name=f"{name}:{chain_id}" if chain_id else name,
-        chain_id=chain_id,
-        residues=residues,
-        atom_names=atom_names,
-        atom_residues=np.array(atom_residues, int),
-        coordinates=np.array(coordinates).reshape(1, -1, 3),
-    )
+    return residues, kept

@@ -1,164 +1,159 @@
-"""The commands that users type. NumPy and pyzmq load on first use, not as PyMOL starts."""
+"""The shared commands in PyMOL's syntax. NumPy and pyzmq load on first use, not as it starts."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any, Callable
 
 from pymol import CmdException, cmd
 
+from .client.commands import COMMANDS, Argument
 from .client.errors import FoldStatesError
-from .client.settings import OPTIONS, option_help
 
 if TYPE_CHECKING:
-    from .client.controller import Task
+    from .client.workspace import Workspace
 
-_tasks: list[Task] = []
-
-
-@contextmanager
-def _as_command() -> Iterator[None]:
-    """PyMOL prints a CmdException as one line, with no traceback."""
-    try:
-        if find_spec("zmq") is None:
-            raise FoldStatesError("This PyMOL's Python lacks pyzmq. Install it: pip install pyzmq")
-        yield
-    except (FoldStatesError, OSError) as error:
-        raise CmdException(str(error), "FoldStates") from None
-
-
-def _launch(request: dict[str, Any], group: str, wait: object, _self: Any) -> Task:
-    from .client.controller import Task
-    from .view import GroupView
-
-    task = Task(request, GroupView(_self, group))
-    _tasks[:] = [*(earlier for earlier in _tasks if not earlier.finished.is_set()), task]
-    if str(wait).strip().lower() in ("1", "true", "yes", "on"):
-        task.run()
-    else:
-        task.start()
-    return task
+_FLAGS = {"1": True, "true": True, "yes": True, "on": True}
+_FLAGS.update(dict.fromkeys(("0", "false", "no", "off"), False))
+_EXAMPLES = {
+    "sample": (
+        "4ake and chain A, engine=modes, compare=1ake and chain A",
+        "4ake and chain A, msa=adk.a3m, preset=quick, depths=16+32",
+    ),
+    "show": ("state_1 members_1",),
+    "superpose": ("4ake and resi 120-160",),
+    "morph": ("4ake, 1ake", "state_1, crystal_2, frames=60"),
+}
 
 
-def _unquoted(value: object) -> object:
-    """PyMOL hands over quotation marks as they were typed."""
-    return value.strip("'\"") if isinstance(value, str) else value
+@cache
+def workspace_of(pymol_cmd: Any) -> Workspace:
+    from .client.workspace import Workspace
+    from .viewer import PymolViewer
+
+    return Workspace(PymolViewer(pymol_cmd))
 
 
-def foldstates(
-    selection: str = "polymer.protein",
-    *unnamed: str,
-    compare: str = "",
-    msa: str = "",
-    wait: object = 0,
-    _self: Any = cmd,
-    **options: object,
-) -> str | None:
-    """
-    DESCRIPTION
-
-        Sample a chain's conformations. Its states appear in a group as they are
-        found, superposed on the chain, followed by a morph through them.
-
-    USAGE
-
-        foldstates selection [, msa=FILE] [, compare=selection] [, option=value ...]
-
-    EXAMPLES
-
-        foldstates 4ake and chain A, engine=modes, compare=1ake and chain A
-        foldstates 4ake and chain A, msa=adk.a3m, preset=quick
-
-    ARGUMENTS
-
-        msa = the chain's alignment, as an A3M file; server sends the sequence away for one
-        compare = structures to score the states against, one chain from each object
-        wait = 1 holds PyMOL until the run ends, for scripts (default: 0)
-        {options}
-
-    SEE ALSO
-
-        foldstates_cancel, foldstates_morph, foldstates_backend
-    """
-    with _as_command():
-        from .chains import selected_chain, selected_chains
-        from .client.controller import sampling_request
-
-        options.pop("quiet", None)
-        chain = selected_chain(_self, selection)
-        references = selected_chains(_self, compare) if compare else []
-        given = {name: _unquoted(value) for name, value in options.items()}
-        if unnamed and "depths" in given:  # PyMOL cuts depths=16,32 at the comma.
-            given["depths"] = ",".join([str(given["depths"]), *unnamed])
-        elif unnamed:
-            raise FoldStatesError(f"{unnamed[0]!r} needs a name, as in engine=modes or msa=FILE.")
-        request = sampling_request(chain, references, str(_unquoted(msa)), given)
-        return _launch(request, f"{chain.name}_states", wait, _self).folder
+def keyword_of(command: str) -> str:
+    return "foldstates" if command == "sample" else f"foldstates_{command}"
 
 
-def foldstates_morph(
-    start: str, end: str, frames: object = 30, wait: object = 0, _self: Any = cmd
-) -> None:
-    """
-    DESCRIPTION
-
-        Morph between two chains of one protein: states, crystal structures or both.
-
-    USAGE
-
-        foldstates_morph start, end [, frames [, wait]]
-    """
-    with _as_command():
-        from .chains import selected_chain
-        from .client.controller import morph_request
-
-        first, last = selected_chain(_self, start), selected_chain(_self, end)
-        _launch(morph_request(first, last, frames), "foldstates_morph", wait, _self)
-
-
-def foldstates_cancel(_self: Any = cmd) -> None:
-    """
-    DESCRIPTION
-
-        Stop the runs that were started from this PyMOL. The states found so far stay.
-    """
-    running = [task for task in _tasks if not task.finished.is_set()]
-    for task in running:
-        task.cancel()
-    if not running:
-        print(" FoldStates: nothing is running.")
+def command_line(command: str, arguments: Mapping[str, Any]) -> str:
+    """What a user would type."""
+    declared, parts = COMMANDS[command], []
+    for place, (name, kind, *_) in enumerate(declared.arguments):
+        value = arguments.get(name)
+        if value is None:
+            continue
+        if kind == "selections":
+            text = value[0] if len(value) == 1 else f"[{', '.join(value)}]"
+        elif kind in ("words", "flag"):
+            text = " ".join(value) if kind == "words" else str(int(value))
+        elif kind in ("selection", "end") or re.fullmatch(r"[\w./:+-]+", str(value)):
+            text = str(value)
+        else:
+            text = f'"""{value}"""' if '"' in value else f'"{value}"'
+        is_positional = place == len(parts) < len(declared.required + declared.optional)
+        parts.append(text if is_positional else f"{name}={text}")
+    return f"{keyword_of(command)} {', '.join(parts)}".strip()
 
 
-def foldstates_backend(program: str = "", _self: Any = cmd) -> None:
-    """
-    DESCRIPTION
+def _parsed(argument: Argument, value: Any) -> Any:
+    if not isinstance(value, str):  # From Python.
+        return value
+    if argument.kind in ("selection", "end"):
+        return value.strip()
+    if argument.kind == "selections":
+        return [part.strip() for part in value.strip().strip("[]").split(",") if part.strip()]
+    text = value.strip().strip("'\"")  # PyMOL hands over quotation marks as they were typed.
+    if argument.kind == "words":
+        return re.findall(r"[^\s+,]+", text)
+    if argument.kind == "flag" or argument.choices:
+        meanings = {choice: choice for choice in argument.choices} or _FLAGS
+        if text.lower() not in meanings:
+            expected = " or ".join(argument.choices or "10")
+            raise FoldStatesError(f"{argument.name} must be {expected}, not {text!r}.")
+        return meanings[text.lower()]
+    return text
 
-        Show which backend program the plugin starts, or choose one from now on.
 
-    USAGE
+def _arguments(command: str, unnamed: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
+    by_name = {argument.name: argument for argument in COMMANDS[command].arguments}
+    if command == "sample" and len(unnamed) > 1:
+        if "depths" not in named:
+            raise FoldStatesError(f"{unnamed[1]!r} needs a name, as in engine=modes or msa=FILE.")
+        named["depths"] = ",".join([named["depths"], *unnamed[1:]])  # PyMOL cuts at the comma.
+        unnamed = unnamed[:1]
+    elif command == "show" and len(unnamed) > 1:
+        unnamed = (" ".join(unnamed),)
+    given = {**dict(zip(by_name, unnamed)), **named}
+    for name in given.keys() - by_name.keys():
+        raise FoldStatesError(f"There is no option {name!r}. Try {', '.join(by_name)}.")
+    missing = [argument for argument in COMMANDS[command].required if argument.name not in given]
+    if missing or len(unnamed) > len(by_name):
+        raise FoldStatesError(f"The usage is: {_usage(command)}")
+    return {name: _parsed(by_name[name], value) for name, value in given.items()}
 
-        foldstates_backend [/path/to/.venv/bin/foldstates]
-    """
-    with _as_command():
-        from .client.launcher import backend_program, choose_backend
 
-        if program:
-            choose_backend(str(_unquoted(program)))
-        print(f" FoldStates: the backend is {backend_program()}")
+def _usage(command: str) -> str:
+    _, _, required, optional, keywords = COMMANDS[command]
+    words = [argument.name for argument in required]
+    words += [f"[{argument.name}]" for argument in optional]
+    words += ["[option=value ...]"] if len(keywords) > 3 else [f"[{a.name}=...]" for a in keywords]
+    return f"{keyword_of(command)} {', '.join(words)}".strip()
+
+
+def _help(command: str) -> str:
+    declared = COMMANDS[command]
+    sections = {
+        "DESCRIPTION": [declared.summary],
+        "USAGE": [_usage(command)],
+        "ARGUMENTS": [
+            f"{one.name} = {'|'.join(one.choices) or one.kind.replace('flag', '0|1')}: {one.meaning}"
+            for one in declared.arguments
+        ],
+        "EXAMPLES": [f"{keyword_of(command)} {example}" for example in _EXAMPLES.get(command, ())],
+        "SEE ALSO": [", ".join(keyword_of(other) for other in COMMANDS if other != command)],
+    }
+    return "".join(
+        f"\n{title}\n\n" + "".join(f"    {line}\n" for line in lines)
+        for title, lines in sections.items()
+        if lines
+    )
+
+
+def _function(command: str) -> Callable[..., Any]:
+    def function(*unnamed: Any, _self: Any = cmd, quiet: object = 1, **named: Any) -> Any:
+        try:
+            arguments = _arguments(command, unnamed, named)
+            wait = bool(arguments.pop("wait", not COMMANDS[command].can_go_on))
+            return workspace_of(_self).perform(command, arguments, wait=wait)
+        except FoldStatesError as error:  # PyMOL prints this kind as one line.
+            raise CmdException(str(error), "FoldStates-Error") from None
+
+    function.__name__, function.__doc__ = keyword_of(command), _help(command)
+    return function
+
+
+def _completer(argument: Argument, is_sample_option: bool) -> list[Any] | None:
+    """PyMOL completes file names where it is given nothing else."""
+    if is_sample_option:
+        options = COMMANDS["sample"].keywords
+        words = [f"{o.name}={choice}" for o in options for choice in o.choices or ("",)]
+        return [cmd.Shortcut([*words, "msa=server"]), "option", ""]
+    if argument.kind in ("selection", "end"):
+        return cmd.auto_arg[0]["zoom"]
+    if argument.kind == "words":
+        return [cmd.Shortcut(["states", "state_", "members_", "crystals", "morph"]), "model", ""]
+    return [cmd.Shortcut(argument.choices), "choice", ""] if argument.choices else None
 
 
 def register() -> None:
-    # Python 3.13 and later strip a docstring's indentation as they compile it.
-    indent = re.findall(r"( *)\{options", str(foldstates.__doc__))[0]
-    options = f"\n{indent}".join(
-        f"{name} = {option.metadata['kind'].placeholder.replace(',', '+')}: {option_help(name)}"
-        for name, option in OPTIONS.items()
-    )
-    foldstates.__doc__ = str(foldstates.__doc__).replace("{options}", options)
-    for command in (foldstates, foldstates_morph, foldstates_cancel, foldstates_backend):
-        cmd.extend(command.__name__, command)
-    for position, name in ((0, "foldstates"), (0, "foldstates_morph"), (1, "foldstates_morph")):
-        cmd.auto_arg[position][name] = cmd.auto_arg[0]["zoom"]
+    for command, declared in COMMANDS.items():
+        keyword = keyword_of(command)
+        setattr(cmd, keyword, cmd.extend(keyword, _function(command)))
+        for place, (completers, argument) in enumerate(zip(cmd.auto_arg, declared.arguments)):
+            if completer := _completer(argument, command == "sample" and place > 0):
+                completers[keyword] = completer

@@ -22,8 +22,8 @@ from foldstates.structures.models import model_from_frames
 from foldstates.structures.reading import read_chain
 from foldstates_client import launcher, protocol
 from foldstates_client.connection import Connection, NoAnswer
-from foldstates_client.controller import morph_request, sampling_request
 from foldstates_client.home import default_connection_file
+from foldstates_client.requests import morph_request, sampling_request
 
 from .support.backend import start_backend, stop_default_backend, wait_until
 from .support.inputs import CLOSED_KINASE, OPEN_KINASE, mutant_a3m

@@ -11,7 +11,7 @@ from .events import Report
 from .runs.folder import RunFolder
 from .runs.job import job_from_files
 from .runs.pipeline import complete_run, start_run
-from .runs.tables import read_table, scores_in
+from .runs.results import Results
 from .states.comparison import Score
 
 
@@ -54,21 +54,17 @@ def sample(
 def open_run(folder: str | Path) -> Run:
     """Read a run, finished or not. Nothing in its folder is changed."""
     run = RunFolder(Path(folder).expanduser().absolute())
-    names = [reference["name"] for reference in run.record["references"]]
-    sample_rows, state_rows = (read_table(run.path / f"{n}.tsv") for n in ("samples", "states"))
+    results = Results.read(run)
+    references = {reference["name"] for reference in run.record["references"]}
     states = [
         State(
-            number=int(row["state"]),
-            file=run.state_file(int(row["state"])),
-            samples=[
-                run.path / "samples" / f"{member['sample']}.cif"
-                for member in sample_rows
-                if member["state"] == row["state"]
-            ],
-            mean_plddt=float(row["mean_plddt"]) if row["mean_plddt"] else None,
-            reliable=row["reliable"] == "yes",
-            scores=scores_in(row, names),
+            number=number,
+            file=run.state_file(number),
+            samples=[run.sample_file(member) for member in members],
+            mean_plddt=results.mean_plddt[representative],
+            reliable=reliable,
+            scores={k: v for k, v in results.scores[representative].items() if k in references},
         )
-        for row in state_rows
+        for number, (members, representative, reliable) in results.grouping.states.items()
     ]
     return Run(run.path, run.record, [run.sample_file(n) for n in run.finished_samples()], states)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -64,11 +65,16 @@ class Connection:
             return reply
         raise NoAnswer("The backend does not answer.")
 
-    def events(self, job: str, after: int = 0) -> Iterator[Message]:
+    def events(
+        self, job: str, after: int = 0, cancelled: threading.Event | None = None
+    ) -> Iterator[Message]:
         """A job's events from number `after + 1` to its `finished` event, as they happen."""
         attempts = 0
         while True:
             try:
+                if cancelled is not None and cancelled.is_set():
+                    self.request("cancel", job=job, timeout=_POLL_TIMEOUT)
+                    cancelled = None
                 reply = self.request("events", job=job, after=after, timeout=_POLL_TIMEOUT)
             except NoAnswer:
                 attempts += 1

@@ -1,82 +1,77 @@
-"""Finding the backend program, and starting it when none is running."""
+"""Reaching this user's backend, and starting it when none is running."""
 
 from __future__ import annotations
 
-import os
-import shutil
-import subprocess
-import sys
 import threading
 import time
-from pathlib import Path
+from collections.abc import Iterator
 
+from . import VERSION, is_older
 from .connection import Connection, NoAnswer
 from .errors import FoldStatesError
 from .home import default_connection_file, settings_folder
+from .protocol import Message
+from .setup.program import backend_program, start_program
 
 _IDLE_MINUTES = 30
-_START_SECONDS = 60
+_START_SECONDS, _STOP_SECONDS = 60, 5
 _PING_SECONDS = 1.0
-# A viewer sets these for its own Python, and they would break the backend's.
-_VIEWER_VARIABLES = ("PYTHONHOME", "PYTHONPATH")
+_starting = threading.Lock()
 
 
-def _choice_file() -> Path:
-    return settings_folder() / "backend.txt"
-
-
-def choose_backend(program: str) -> None:
-    """Remember which `foldstates` program to start."""
-    found = shutil.which(os.path.expanduser(program))
-    if found is None:
-        raise FoldStatesError(f"There is no program {program}.")
-    _choice_file().write_text(os.path.abspath(found), "utf-8")
-
-
-def backend_program() -> str:
-    if _choice_file().exists():
-        found = shutil.which(_choice_file().read_text("utf-8").strip())
-    else:
-        folders = [os.path.dirname(sys.executable), os.environ.get("PATH", "")]
-        found = shutil.which("foldstates", path=os.pathsep.join(folders))
-    if found is None:
-        raise FoldStatesError(
-            "The FoldStates backend was not found. Install it as the README describes, then tell "
-            "this viewer where it is: foldstates_backend /path/to/.venv/bin/foldstates"
-        )
-    return found
-
-
-def _running_backend() -> Connection | None:
+def _ping() -> Message | None:
     try:
         with Connection(default_connection_file()) as probe:
-            probe.request("ping", timeout=_PING_SECONDS)
-        return Connection(default_connection_file())
+            return probe.request("ping", timeout=_PING_SECONDS)
     except NoAnswer:
         return None
 
 
 def connect() -> Connection:
     """Connect to this user's backend, starting it if need be. It outlives the viewer."""
-    if connection := _running_backend():
-        return connection
+    with _starting:
+        running = _ping()
+        if running and is_older(running["version"]):  # It may be from before an update.
+            stop_if_idle()
+            running = None
+        running = running or _start()
+    if is_older(running["version"]):
+        raise FoldStatesError(
+            f"The backend that is running is FoldStates {running['version']}, and this plugin is "
+            f"{VERSION}. Press Install in the FoldStates panel, or give the install command."
+        )
+    return Connection(default_connection_file())
+
+
+def job_events(request: Message, cancelled: threading.Event) -> Iterator[Message]:
+    with connect() as connection:
+        if not cancelled.is_set():
+            yield from connection.events(connection.request(**request)["job"], 0, cancelled)
+
+
+def stop_if_idle() -> None:
+    running = _ping()
+    if running is None:
+        return
+    if running["jobs"]:
+        raise FoldStatesError("The earlier backend is still at work. Try again when it is done.")
+    with Connection(default_connection_file()) as connection:
+        connection.request("shutdown")
+    deadline = time.monotonic() + _STOP_SECONDS
+    while default_connection_file().exists() and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+def _start() -> Message:
     log = settings_folder() / "backend.log"
     with log.open("ab") as output:
-        process = subprocess.Popen(
-            [backend_program(), "serve", "--idle-minutes", str(_IDLE_MINUTES)],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            cwd=settings_folder(),
-            env={key: text for key, text in os.environ.items() if key not in _VIEWER_VARIABLES},
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+        command = [backend_program(), "serve", "--idle-minutes", str(_IDLE_MINUTES)]
+        process = start_program(command, stdout=output, stderr=output, start_new_session=True)
     threading.Thread(target=process.wait, daemon=True).start()  # Leaves no zombie.
     deadline = time.monotonic() + _START_SECONDS
     # Status 0 means that another viewer's backend won the race, and is about to answer.
     while time.monotonic() < deadline and not process.poll():
-        if connection := _running_backend():
-            return connection
+        if running := _ping():
+            return running
         time.sleep(0.05)
     raise FoldStatesError(f"The FoldStates backend did not start. The reason is in {log}.")

@@ -11,6 +11,7 @@ from .errors import FoldStatesError
 
 # Given in place of an MSA file, this is the user's consent to send the sequence away.
 MSA_FROM_SERVER = "server"
+PUBLIC_MSA_SERVER = "https://api.colabfold.com"
 
 
 class Kind(NamedTuple):
@@ -19,13 +20,14 @@ class Kind(NamedTuple):
     read: Callable[[str], Any]
     expected: str
     placeholder: str
+    choices: tuple[str, ...] = ()
 
 
 def _one_of(*choices: str) -> Kind:
     def read(text: str) -> str:
         return choices[choices.index(text.lower())]
 
-    return Kind(read, " or ".join(choices), "|".join(choices))
+    return Kind(read, " or ".join(choices), "|".join(choices), choices)
 
 
 def _between(number_type: Callable[[str], float], least: int, most: int) -> Kind:

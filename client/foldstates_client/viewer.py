@@ -1,33 +1,108 @@
-"""What the controller needs from a viewer."""
+"""What a plugin provides. A selection is text in the viewer's own language."""
 
 from __future__ import annotations
 
-from typing import Protocol
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Callable, NamedTuple, Protocol
+
+import numpy as np
 
 from .model import Model
 
-# Paul Tol's "muted" scheme, which colour-blind readers can tell apart.
-_STATE_COLOURS = (
-    0xCC6677, 0x88CCEE, 0xDDCC77, 0x117733, 0xAA4499, 0x44AA99, 0x999933, 0x882255, 0x332288,
-)  # fmt: skip
+# Long work yields every few milliseconds, so that the viewer can draw in between.
+Steps = Iterator[None]
+LIGAND_REACH = 4.0  # Å from the chain
 
 
-def state_colour(state: int) -> int:
-    return _STATE_COLOURS[(state - 1) % len(_STATE_COLOURS)]
+class LoadedChain(NamedTuple):
+    name: str
+    selection: str
+    sequence: str
 
 
-class RunView(Protocol):
-    """One run's models in a viewer. Its methods may be called from any thread."""
+class Group(Protocol):
+    """One run's models, each under a key such as state_1, sample_12, crystal_2 or morph."""
+
+    record: dict[str, Any]  # Plain data, which the viewer saves with its session.
+
+    @property
+    def name(self) -> str:
+        """What a command's `run` argument calls it."""
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def exists(self) -> bool: ...
+
+    def contents(self) -> list[str]: ...
+
+    def selection(self, key: str) -> str: ...
+
+    def put(self, key: str, model: Model, titles: Mapping[int, str]) -> Steps:
+        """Add a hidden model. A single frame that is there already moves, and keeps its look."""
+
+    def remove(self, key: str) -> None: ...
+
+    def paint(self, key: str, colours: Mapping[str, int], otherwise: int) -> None:
+        """Colours are 0xRRGGBB, by residue label."""
+
+    def display(self, key: str, shown: bool) -> None: ...
+
+    def frame(self) -> tuple[int, int]:
+        """The morph's frame, from 1, and how many it has."""
+
+    def set_frame(self, frame: int) -> None: ...
+
+    def offer_player(self) -> None:
+        """Lead the user to the viewer's own way of playing the morph."""
+
+    def save(self, key: str, path: Path) -> None:
+        """As PDB, where it now lies."""
+
+    def bring_into_view(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Viewer(Protocol):
+    every_protein: str
+
+    @property
+    def current_selection(self) -> str: ...
 
     def log(self, text: str) -> None: ...
 
-    def show_state(self, state: int, model: Model) -> None:
-        """Add the state, or move it to new coordinates."""
+    def log_error(self, text: str) -> None: ...
 
-    def remove_state(self, state: int) -> None: ...
+    def log_states(self, group: Group) -> None: ...
 
-    def show_morph(self, model: Model, stops: dict[int, str]) -> None:
-        """`stops` names the frames, counted from 1, that are real structures."""
+    def log_command(self, command: str, arguments: Mapping[str, Any]) -> None:
+        """Show the line that does what the panel just did."""
 
-    def discard_if_empty(self) -> None:
-        """The job has ended. If it showed nothing, leave nothing behind."""
+    def keep_calling(self, step: Callable[[], bool]) -> None:
+        """Call `step` between redraws until it returns False."""
+
+    def loaded(self) -> object:
+        """A value that is quick to get, and changes when the user's structures do."""
+
+    def chains(self) -> list[LoadedChain]:
+        """The user's protein chains, without the models of runs."""
+
+    def ligands(self, selection: str) -> list[str]: ...
+
+    def read(self, selection: str, *, trace: bool = False) -> list[list[Model]]:
+        """For each structure, the whole of each protein chain that the selection touches.
+
+        Coordinates are as they are seen. A `trace` has only Cα atoms, and a morph's has all frames.
+        """
+
+    def move(self, selection: str, transforms: np.ndarray) -> None:
+        """Move the whole structure by [1, 3, 4] transforms, or its frames by one each."""
+
+    def reveal(self, selection: str) -> None: ...
+
+    def groups(self) -> list[Group]: ...
+
+    def new_group(self, name: str, record: dict[str, Any]) -> Group: ...

@@ -52,6 +52,9 @@ def _parser() -> argparse.ArgumentParser:
         "--install", type=Path, metavar="FILE", help="take it from this file, with no download"
     )
 
+    doctor = command("doctor", "Check the installation, and say what to do about each problem.")
+    doctor.add_argument("--json", action="store_true", help="print JSON, for programs")
+
     serve = command("serve", "Run the backend for viewers. They start it themselves if need be.")
     serve.add_argument("--connection-file", type=Path, metavar="FILE", help="where to put its keys")
     serve.add_argument(

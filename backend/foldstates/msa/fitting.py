@@ -46,6 +46,11 @@ def fit_to_chain(alignment: Alignment, chain: Chain) -> tuple[Alignment, Chain, 
                 f"{chain.name} lacks the residues between {before} and {after}, and so does the "
                 "MSA's first sequence. Make the MSA from the protein's full sequence."
             )
+        else:
+            notes.append(
+                f"{chain.name} is broken between {before} and {after}, but neither its numbering "
+                "nor the MSA has anything there. The two residues are taken to be neighbours."
+            )
 
     filled = chain.spread_over(letters, np.array(places))
     if letters == query.sequence:

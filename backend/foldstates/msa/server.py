@@ -10,13 +10,13 @@ from importlib.metadata import version
 
 import httpx
 
+from foldstates_client.settings import PUBLIC_MSA_SERVER
+
 from ..errors import FoldStatesError
 from ..events import Cancelled, Report, notice
 from ..files import write_atomically
 from ..places import cache_folder
 from .a3m import parse_a3m
-
-PUBLIC_SERVER = "https://api.colabfold.com"
 
 _MODE = "env"  # UniRef30 and the environmental database, as ColabFold searches by default.
 _RESULT_FILES = ("uniref.a3m", "bfd.mgnify30.metaeuk30.smag30.a3m")
@@ -38,7 +38,7 @@ def search_server(
     sequence: str, url: str | None, report: Report, cancelled: threading.Event | None = None
 ) -> bytes:
     """The sequence's MSA as A3M. It is sent only if this server's answer is not in the cache."""
-    url = (url or PUBLIC_SERVER).rstrip("/")
+    url = (url or PUBLIC_MSA_SERVER).rstrip("/")
     key = hashlib.sha256(f"{url}\n{_MODE}\n{sequence}".encode()).hexdigest()
     cached = cache_folder() / "msas" / f"{key}.a3m"
     if cached.exists():

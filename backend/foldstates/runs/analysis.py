@@ -1,17 +1,14 @@
-"""All that derives from a run's samples: states, scores, tables and the morph."""
+"""From a run's samples, as they arrive, to its states and their morph."""
 
 from dataclasses import replace
-from typing import Any
 
-from ..events import Event, Report, notice
+from ..events import Report, notice
 from ..states.clustering import Clusterer, Grouping, State
-from ..states.comparison import Score, score
 from ..structures.chain import Chain
-from ..structures.models import model_from_frames
 from ..structures.superposition import rmsd, superposed
 from ..torsion.morph import morph
 from .folder import RunFolder
-from .tables import score_columns, write_table
+from .results import Results, model_entry
 
 _FRAMES_PER_LEG = 15
 _MOST_STATES_IN_MORPH = 8
@@ -23,37 +20,28 @@ class Analysis:
     def __init__(self, run: RunFolder) -> None:
         self._run = run
         self._clusterer = Clusterer()
-        self._numbers: list[int] = []
-        self._mean_plddt: list[float | None] = []
-        self._scores: list[dict[str, Score]] = []
-        self._anchor = run.chain if run.chain.resolved.any() else None
-        self._grouping = Grouping({}, {})
+        self._results = Results(run)
         self._shown: dict[int, tuple[int, Chain]] = {}  # by state: its sample and its model
 
-    def update(self, *, final: bool = False) -> Event | None:
-        """Take in new samples and rewrite the states and tables. None if nothing is new."""
-        new = sorted(set(self._run.finished_samples()) - set(self._numbers))
-        if not new and not (final and self._numbers):
-            return None
+    def update(self, report: Report, *, final: bool = False) -> None:
+        """Take in new samples, if there are any, and rewrite the states and tables."""
+        results = self._results
+        new = [number for number in self._run.finished_samples() if number not in results.scores]
+        if not new and not (final and results.scores):
+            return
         for number in new:
-            self._add(number)
-        self._grouping = self._clusterer.group(final=final)
+            sample = self._run.read_sample(number)
+            results.measure(number, sample)
+            self._clusterer.add(sample)
+        results.grouping = _renumbered(self._clusterer.group(final=final), list(results.scores))
         changed = self._write_state_models()
-        self._write_tables()
-        return {
-            "type": "states",
-            "samples": len(self._numbers),
-            "set_aside": len(self._grouping.set_aside),
-            "states": [self._summary(*item) for item in self._grouping.states.items()],
-            "models": [
-                {"state": state, "model": model_from_frames([model]).to_message()}
-                for state, model in changed.items()
-            ],
-        }
+        results.write_tables()
+        report(results.landscape_event())
+        report(results.states_event(changed))
 
     def write_morph(self, report: Report) -> None:
         """A tour of the largest states. A lone state is reached from the start structure."""
-        states = self._grouping.states
+        states = self._results.grouping.states
         largest = sorted(states, key=lambda number: -len(states[number].members))
         tour = _short_tour([self._shown[number][1] for number in largest[:_MOST_STATES_IN_MORPH]])
         if len(tour) == 1 and self._run.chain.resolved.any():
@@ -62,84 +50,37 @@ class Analysis:
             return
         report(notice(f"Making a morph through {', '.join(stop.name for stop in tour)}."))
         frames = morph(tour, _FRAMES_PER_LEG)
-        stops = {index * _FRAMES_PER_LEG + 1: stop.name for index, stop in enumerate(tour)}
-        listed = ", ".join(f"{name} at model {frame}" for frame, name in stops.items())
-        self._run.write_models(self._run.path / "morph.cif", frames, stops=listed)
-        model = model_from_frames(frames).to_message()
-        report({"type": "morph", "model": model, "stops": list(stops.items())})
-
-    def _add(self, number: int) -> None:
-        sample = self._run.read_sample(number)
-        self._anchor = self._anchor or sample
-        self._scores.append({ref.name: score(sample, ref) for ref in self._run.references})
-        self._mean_plddt.append(None if sample.plddt is None else round(sample.plddt.mean(), 1))
-        self._clusterer.add(sample)
-        self._numbers.append(number)
-
-    def _sample_name(self, sample: int) -> str:
-        return self._run.sample_file(self._numbers[sample]).stem
+        stops = [(index * _FRAMES_PER_LEG + 1, stop.name) for index, stop in enumerate(tour)]
+        self._run.write_morph(frames, stops)
+        report({"type": "morph", "stops": stops, **model_entry(frames, self._run.anchor)})
 
     def _write_state_models(self) -> dict[int, Chain]:
-        assert self._anchor is not None
-        changed = {}
-        for number, state in self._grouping.states.items():
-            sample = state.representative
+        states, changed = self._results.grouping.states, {}
+        for number, (_, sample, _) in states.items():
             if number in self._shown and self._shown[number][0] == sample:
                 continue
-            model = superposed(self._run.read_sample(self._numbers[sample]), self._anchor)
+            model = superposed(self._run.read_sample(sample), self._run.anchor)
             changed[number] = replace(model, name=f"state {number}")
             self._shown[number] = sample, changed[number]
-            path = self._run.state_file(number)
-            self._run.write_models(path, [model], sample=self._sample_name(sample))
+            name = self._run.sample_file(sample).stem
+            self._run.write_models(self._run.state_file(number), [model], sample=name)
         # By number, not by what was shown: a resumed run finds the states of its first part.
-        for number in range(1, len(self._numbers) + 1):
-            if number not in self._grouping.states:
+        for number in range(1, len(self._results.scores) + 1):
+            if number not in states:
                 self._shown.pop(number, None)
                 self._run.state_file(number).unlink(missing_ok=True)
         return changed
 
-    def _summary(self, number: int, state: State) -> dict[str, Any]:
-        scores = self._scores[state.representative]
-        return {
-            "state": number,
-            "samples": len(state.members),
-            "representative": self._sample_name(state.representative),
-            "mean_plddt": self._mean_plddt[state.representative],
-            "reliable": state.reliable,
-            "scores": {name: value._asdict() for name, value in scores.items()},
-        }
 
-    def _write_tables(self) -> None:
-        states, settings = self._grouping.states, self._run.settings
-
-        def measures(sample: int) -> dict[str, object]:
-            scores = score_columns(self._scores[sample])
-            return {"mean_plddt": self._mean_plddt[sample], **scores, **self._run.provenance}
-
-        state_of = {sample: number for number, state in states.items() for sample in state.members}
-        sample_rows = [
-            {
-                "sample": self._sample_name(sample),
-                "source": "modes" if settings.engine == "modes" else settings.strategy,
-                "state": state_of.get(sample),
-                "set_aside": self._grouping.set_aside.get(sample),
-                "depth": self._run.plan[number - 1].depth,
-                **measures(sample),
-            }
-            for sample, number in sorted(enumerate(self._numbers), key=lambda item: item[1])
-        ]
-        state_rows = [
-            {
-                "state": number,
-                "samples": len(state.members),
-                "representative": self._sample_name(state.representative),
-                "reliable": "yes" if state.reliable else "no",
-                **measures(state.representative),
-            }
-            for number, state in states.items()
-        ]
-        write_table(self._run.path / "samples.tsv", sample_rows)
-        write_table(self._run.path / "states.tsv", state_rows)
+def _renumbered(grouping: Grouping, numbers: list[int]) -> Grouping:
+    """From the order of arrival to the samples' own numbers."""
+    return Grouping(
+        {
+            state: State([numbers[sample] for sample in members], numbers[central], reliable)
+            for state, (members, central, reliable) in grouping.states.items()
+        },
+        {numbers[sample]: reason for sample, reason in grouping.set_aside.items()},
+    )
 
 
 def _short_tour(models: list[Chain]) -> list[Chain]:

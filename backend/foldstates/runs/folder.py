@@ -3,6 +3,7 @@
 import hashlib
 import json
 import platform
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -16,11 +17,12 @@ from foldstates_client.settings import Settings
 from ..engines.engine import Setup
 from ..engines.plan import PlannedSample, plan_samples
 from ..errors import FoldStatesError
+from ..events import Event
 from ..files import write_atomically
 from ..msa.a3m import parse_a3m
 from ..msa.alignment import Alignment
 from ..structures.chain import Chain
-from ..structures.reading import read_chain, read_prediction
+from ..structures.reading import read_chain, read_frames, read_prediction, read_provenance
 from ..structures.writing import to_mmcif
 from .job import Job
 
@@ -80,11 +82,40 @@ class RunFolder:
         return replace(read_chain(self.path / "inputs/chain.cif"), name=self.record["name"])
 
     @cached_property
-    def references(self) -> list[Chain]:
+    def _crystal_files(self) -> dict[str, str]:
+        files = {entry["name"]: entry["file"] for entry in self.record["references"]}
+        if "chain.cif" in self.record["inputs"]:
+            files.setdefault(self.record["name"], "chain.cif")
+        return files
+
+    @property
+    def crystal_names(self) -> list[str]:
+        """What samples are scored against: the references, then the start chain."""
+        return list(self._crystal_files)
+
+    @cached_property
+    def crystals(self) -> list[Chain]:
         return [
-            replace(read_chain(self.path / "inputs" / entry["file"]), name=entry["name"])
-            for entry in self.record["references"]
+            replace(read_chain(self.path / "inputs" / file), name=name)
+            for name, file in self._crystal_files.items()
         ]
+
+    @cached_property
+    def anchor(self) -> Chain:
+        """What the states are superposed on."""
+        if self.chain.resolved.any():
+            return self.chain
+        samples = self.finished_samples()
+        return self.read_sample(samples[0]) if samples else self.read_state(1)
+
+    def with_references(self, references: Sequence[Chain]) -> "RunFolder":
+        for name, content in _record_references(references, self.record["references"]).items():
+            write_atomically(self.path / "inputs" / name, content)
+        _write_record(self.path, self.record)
+        return RunFolder(self.path)
+
+    def record_event(self) -> Event:
+        return {"type": "record", "record": self.record}
 
     def read_msa(self) -> Alignment:
         path = self.path / "inputs/msa.a3m"
@@ -128,11 +159,28 @@ class RunFolder:
         return bool(self.finished_samples()) or (self.path / "states").exists()
 
     def read_sample(self, number: int) -> Chain:
-        read = read_chain if self.settings.engine == "modes" else read_prediction
-        return read(self.sample_file(number))
+        return self._read_model(self.sample_file(number))
+
+    def read_state(self, number: int) -> Chain:
+        return replace(self._read_model(self.state_file(number)), name=f"state {number}")
+
+    def read_morph(self) -> tuple[list[Chain], list[tuple[int, str]]] | None:
+        """Its frames, and the number and name of those that are real structures."""
+        path = self.path / "morph.cif"
+        if not path.exists():
+            return None
+        stops = re.findall(r"(.+?) at model (\d+)(?:, |$)", read_provenance(path)["stops"])
+        return read_frames(path), [(int(frame), name) for name, frame in stops]
+
+    def write_morph(self, frames: Sequence[Chain], stops: Sequence[tuple[int, str]]) -> None:
+        listed = ", ".join(f"{name} at model {frame}" for frame, name in stops)
+        self.write_models(self.path / "morph.cif", frames, stops=listed)
 
     def write_models(self, path: Path, frames: Sequence[Chain], **details: str) -> None:
         write_atomically(path, to_mmcif(frames, {**self.provenance, **details}))
+
+    def _read_model(self, path: Path) -> Chain:
+        return read_chain(path) if self.settings.engine == "modes" else read_prediction(path)
 
     def _check_same_job(self, record: dict[str, Any]) -> None:
         # The weights may have moved. Their hash is compared once they are loaded.

@@ -45,8 +45,8 @@ def make_job(
         raise FoldStatesError(
             f"The {settings.engine} engine needs a multiple sequence alignment (MSA) of "
             f"{chain.name}. Give an A3M file with --msa FILE, or let --msa server send the "
-            "sequence to ColabFold's server (in PyMOL: msa=FILE or msa=server). "
-            "The modes engine needs none."
+            "sequence to ColabFold's server (in PyMOL: msa=FILE or msa=server; in ChimeraX: "
+            "msa FILE or msa server). The modes engine needs none."
         )
     else:
         msa, chain, notes = fit_to_chain(msa, chain)
@@ -71,7 +71,7 @@ def sequence_to_search(chain: Chain, references: Sequence[Chain], settings: Sett
         if after - before > 1:
             raise FoldStatesError(
                 f"{chain.name} lacks the residues between {before} and {after}, and its file does "
-                "not say what they are. Use the entry's mmCIF file, or an MSA of the full sequence."
+                "not say what they are. Use the entry's mmCIF file, the full sequence or its MSA."
             )
     return chain.sequence
 

@@ -52,11 +52,9 @@ def _forget_earlier_run(_path: Path, _report: Report) -> None:
 
 
 def _update_states(path: Path, report: Report) -> None:
-    if event := _analysis(path).update():
-        report(event)
+    _analysis(path).update(report)
 
 
 def _conclude(path: Path, report: Report) -> None:
-    if states := _analysis(path).update(final=True):
-        report(states)
+    _analysis(path).update(report, final=True)
     _analysis(path).write_morph(report)

@@ -42,6 +42,7 @@ def make_samples(path: Path, report: Report) -> None:
     missing = [planned for planned in run.plan if planned.number not in finished]
     engine = _open_engine(run, report)
     run.record_setup(engine.setup)
+    report(run.record_event())
     if finished:
         report(notice(f"Resuming: {len(finished)} of {len(run.plan)} samples are already made."))
     costs = [engine.estimated_seconds(planned) for planned in missing]

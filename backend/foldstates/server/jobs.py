@@ -14,7 +14,8 @@ from ..errors import FoldStatesError
 from ..events import Cancelled, Event, Report, notice
 from ..msa.server import search_server
 from ..runs.pipeline import Step, complete_run
-from .steps import make_requested_morph, plan_requested_search, start_requested_run
+from .questions import QUESTIONS
+from .steps import plan_requested_search, start_requested_run
 from .worker import Worker, WorkerDied
 
 _FINISHED_JOBS_KEPT = 16
@@ -26,12 +27,17 @@ class Job:
         self.id = uuid.uuid4().hex
         self.events: list[Event] = []
         self.cancelled = threading.Event()
+        self.folder: Path | None = None
 
     @property
     def finished(self) -> bool:
         return bool(self.events) and self.events[-1]["type"] == "finished"
 
     def publish(self, event: Event) -> None:
+        if event["type"] == "landscape":  # Each lists every sample, so only the last is kept.
+            earlier = (old for old in reversed(self.events) if old["type"] == "landscape")
+            if old := next(earlier, None):
+                self.events[old["event"] - 1] = {"type": "superseded", "event": old["event"]}
         self.events.append({**event, "event": len(self.events) + 1})
 
     def count(self, kind: str) -> int:
@@ -57,10 +63,13 @@ class Jobs:
     def submit_run(self, request: Message) -> Job:
         return self._submit(lambda job: self._sample(job, request))
 
-    def submit_morph(self, request: Message) -> Job:
-        return self._submit(
-            lambda job: self.analyst.execute(make_requested_morph, request, job.publish)
-        )
+    def submit_question(self, request: Message) -> Job:
+        if request["type"] == "compare" and any(
+            job.folder == Path(request["run"]) and not job.finished for job in self._jobs.values()
+        ):
+            raise FoldStatesError("That run is still going. Add references when it has ended.")
+        step = QUESTIONS[request["type"]]
+        return self._submit(lambda job: self.analyst.execute(step, request, job.publish))
 
     def cancel(self, job: Job) -> None:
         with self._queue_changed:
@@ -98,7 +107,7 @@ class Jobs:
         if request.get("search") is True:
             request = {**request, "msa": self._search(job, request)}
         self.analyst.execute(start_requested_run, request, job.publish)
-        folder = Path(job.events[-1]["path"])
+        folder = job.folder = Path(job.events[-1]["path"])
         try:
             self._wait_for_turn(job)
             complete_run(folder, job.publish, sampler=in_sampler, analyst=self.analyst.execute)

@@ -15,6 +15,7 @@ from foldstates_client.protocol import Message
 from ..errors import FoldStatesError
 from .endpoint import listening
 from .jobs import Job, Jobs
+from .questions import QUESTIONS
 
 _MOST_EVENTS_PER_REPLY = 50
 _BUSY_POLL_MS, _QUIET_POLL_MS = 10, 250
@@ -83,8 +84,8 @@ class _Server:
                 )
             case "submit":
                 self._reply(sender, "accepted", job=self._jobs.submit_run(request).id)
-            case "morph":
-                self._reply(sender, "accepted", job=self._jobs.submit_morph(request).id)
+            case question if question in QUESTIONS:
+                self._reply(sender, "accepted", job=self._jobs.submit_question(request).id)
             case "events":
                 job, after = self._jobs.find(request["job"]), max(0, int(request["after"]))
                 deadline = time.monotonic() + protocol.LONGEST_POLL_SECONDS

@@ -5,7 +5,7 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist, squareform
 
@@ -34,6 +34,18 @@ class Grouping(NamedTuple):
     set_aside: dict[int, str]  # the reason, by sample
 
 
+def evenly_spaced(sample: Chain, most: int) -> Int[np.ndarray, " residues"]:
+    resolved = np.flatnonzero(sample.resolved)
+    return resolved[:: -(-len(resolved) // most)]
+
+
+def confidence(sample: Chain) -> Float[np.ndarray, " residues"]:
+    """How much each residue's place counts, up to 1."""
+    if sample.plddt is None:
+        return np.ones(len(sample))
+    return np.interp(sample.plddt, _CONFIDENCE_RAMP, (0.01, 1))
+
+
 def flaw(sample: Chain) -> str:
     """Why a prediction should not be trusted as a conformation; empty if it can be."""
     if sample.plddt is None:
@@ -58,14 +70,13 @@ class Clusterer:
         self._state_of: dict[int, int] = {}
 
     def add(self, sample: Chain) -> None:
-        resolved = np.flatnonzero(sample.resolved)
-        compared = resolved[:: -(-len(resolved) // _MOST_RESIDUES_COMPARED)]
+        compared = evenly_spaced(sample, _MOST_RESIDUES_COMPARED)
         points = sample.alpha_carbons[compared]
-        plddt = np.full(len(points), 100) if sample.plddt is None else sample.plddt[compared]
         self._distance_maps.append(cdist(points, points).astype(np.float32))
-        self._confidence.append(np.interp(plddt, _CONFIDENCE_RAMP, (0.01, 1)).astype(np.float32))
+        self._confidence.append(confidence(sample)[compared].astype(np.float32))
         self._flaws.append(flaw(sample))
-        self._confident.append(sample.plddt is not None and plddt.mean() >= _CONFIDENT_PLDDT)
+        plddt = sample.plddt
+        self._confident.append(plddt is not None and plddt[compared].mean() >= _CONFIDENT_PLDDT)
 
         newest = len(self._flaws) - 1
         self._differences = np.pad(self._differences, (0, 1))

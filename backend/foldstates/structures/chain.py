@@ -33,6 +33,10 @@ class Chain:
         return len(self.sequence)
 
     @property
+    def labels(self) -> list[str]:
+        return [f"{number}{insertion}" for number, insertion in self.residue_ids]
+
+    @property
     def types(self) -> Int[np.ndarray, " residues"]:
         return residue_types(self.sequence)
 

@@ -1,32 +1,63 @@
 """Between chains and the atom lists that viewers and files hold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
+from jaxtyping import Bool
 
 from foldstates_client.model import Model, Residue
 
 from ..errors import FoldStatesError
 from .bonds import bonds
-from .chain import Chain
-from .residues import (
-    ATOM_NAMES,
-    CA,
-    HAS_ATOM,
-    OXT,
-    RESIDUE_NAMES,
-    SLOT,
-    C,
-    N,
-    amino_acid_letter,
-    residue_types,
-)
+from .chain import Chain, complete_numbering
+from .pairing import pair_sequences
+from .residues import ATOM_NAMES, CA, RESIDUE_NAMES, SLOT, C, N, amino_acid_letter, possible_atoms
 
 # Selenomethionine's selenium, and the names that force fields use.
 _ATOM_SYNONYMS = {"SE": "SD", "OT1": "O", "OC1": "O", "OT2": "OXT", "OC2": "OXT"}
 
 
 def chain_from_model(model: Model) -> Chain:
+    """The whole sequence. Residues that are not selected have no coordinates."""
+    chain = _listed_residues(model)
+    if model.deposited:
+        chain = _within_deposited(chain, model.deposited)
+    chain.positions[~_selected(chain, model)] = np.nan
+    if not chain.resolved.any():
+        raise FoldStatesError(f"No selected residue of {model.name} has coordinates.")
+    return chain
+
+
+def frames_from_model(model: Model) -> list[Chain]:
+    return [chain_from_model(replace(model, coordinates=xyz[None])) for xyz in model.coordinates]
+
+
+def selected_span(model: Model) -> Chain:
+    """From the first selected residue to the last, so that no gap between them is closed."""
+    chain = chain_from_model(model)
+    selected = np.flatnonzero(_selected(chain, model))
+    return chain.select(np.arange(selected[0], selected[-1] + 1))
+
+
+def _selected(chain: Chain, model: Model) -> Bool[np.ndarray, " residues"]:
+    if model.selected is None:
+        return np.ones(len(chain), bool)
+    return np.isin(chain.labels, [model.residues[index].label for index in model.selected])
+
+
+def _within_deposited(chain: Chain, names: list[str]) -> Chain:
+    letters = list(filter(None, map(amino_acid_letter, names)))
+    in_chain, places, _ = pair_sequences(chain, Chain.from_sequence("", "".join(letters)))
+    if len(in_chain) < len(chain):  # The header does not describe these atoms.
+        return chain
+    for place, letter in zip(places, chain.sequence, strict=True):
+        letters[place] = letter
+    return chain.spread_over("".join(letters), places)
+
+
+def _listed_residues(model: Model) -> Chain:
     """The amino acids of the first frame. Of an atom's alternate locations, the first counts."""
     positions = np.full((len(model.residues), len(ATOM_NAMES), 3), np.nan)
     atoms = zip(model.atom_names, model.atom_residues.tolist(), model.coordinates[0], strict=True)
@@ -41,16 +72,23 @@ def chain_from_model(model: Model) -> Chain:
         amino_acid_letter(residue.name) or ("X" if backbone else "")
         for residue, backbone in zip(model.residues, has_backbone, strict=True)
     ]
+    # Where a crystal has two residue types at one place, a viewer may list both.
+    for index, (before, residue) in enumerate(pairwise(model.residues), 1):
+        if residue.number is not None and residue.label == before.label and letters[index - 1]:
+            letters[index] = ""
     kept = [index for index, letter in enumerate(letters) if letter]
     positions, sequence = positions[kept], "".join(letters)
     if not np.isfinite(positions[:, CA]).any():
         raise FoldStatesError(f"{model.name} holds no amino acids with coordinates.")
 
     # A modified residue keeps the atoms of its parent; a residue with no Cα keeps none.
-    belongs = HAS_ATOM[residue_types(sequence)]
-    belongs[-1, OXT] = True
-    positions[~(belongs & np.isfinite(positions[:, CA, :1]))] = np.nan
-    ids = [(model.residues[index].number, model.residues[index].insertion) for index in kept]
+    positions[~(possible_atoms(sequence) & np.isfinite(positions[:, CA, :1]))] = np.nan
+    numbered = {
+        place: (number, insertion)
+        for place, (_, number, insertion) in enumerate(model.residues[index] for index in kept)
+        if number is not None
+    }
+    ids = complete_numbering(numbered, len(kept))
     return Chain(model.name, model.chain_id or "A", sequence, ids, positions)
 
 

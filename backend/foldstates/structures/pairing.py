@@ -42,6 +42,11 @@ def pair_sequences(first: Chain, second: Chain) -> Pairing:
     return Pairing(in_first, in_second, identical)
 
 
+def are_related(identical: int, shorter: int) -> bool:
+    """Whether so many identical pairs, for a chain of this length, are more than chance."""
+    return identical >= max(_LEAST_IDENTITY * shorter, min(_FEWEST_IDENTICAL, 0.6 * shorter))
+
+
 def pair_resolved(first: Chain, second: Chain) -> Pairing:
     """The pairs that have coordinates on both sides. Unrelated chains are refused."""
     # Only one side's breaks can guide the alignment, so give that part to the more broken one.
@@ -50,7 +55,7 @@ def pair_resolved(first: Chain, second: Chain) -> Pairing:
     else:
         in_first, in_second, identical = pair_sequences(first, second)
     shorter = min(len(first), len(second))
-    if identical < max(_LEAST_IDENTITY * shorter, min(_FEWEST_IDENTICAL, 0.6 * shorter)):
+    if not are_related(identical, shorter):
         raise FoldStatesError(
             f"{second.name} is not the same protein as {first.name}: "
             f"only {identical} of {shorter} residues can be matched."

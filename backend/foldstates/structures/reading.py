@@ -61,6 +61,19 @@ def read_prediction(path: Path) -> Chain:
     return replace(chain, plddt=plddt)
 
 
+def read_frames(path: Path) -> list[Chain]:
+    """Every model of a file that holds one chain."""
+    structure = _read_structure(path)
+    return [_chain(structure, model[0], path.stem) for model in structure]
+
+
+def read_provenance(path: Path) -> dict[str, str]:
+    """What `to_mmcif` recorded, which stands before the atoms."""
+    head = read_text(path).partition(b"_atom_site.")[0].removesuffix(b"loop_\n")
+    category = gemmi.cif.read_string(head)[0].get_mmcif_category("_foldstates")
+    return {key: values[0] for key, values in category.items()}
+
+
 def _read_structure(path: Path) -> gemmi.Structure:
     try:
         structure = gemmi.read_structure_string(read_text(path), format=gemmi.CoorFormat.Detect)

@@ -20,6 +20,7 @@ ATOM_NAMES = (
 )  # fmt: skip
 SLOT = {name: slot for slot, name in enumerate(ATOM_NAMES)}
 N, CA, C, CB, O, SG, OXT = (SLOT[name] for name in ("N", "CA", "C", "CB", "O", "SG", "OXT"))  # noqa: E741
+SIDE_CHAIN = [slot for slot in SLOT.values() if slot not in (N, CA, C, CB, O, OXT)]  # beyond Cβ
 
 # Force fields name protonation states; gemmi does not know them, or takes them for ligands.
 _FORCE_FIELD_LETTERS = {
@@ -77,6 +78,12 @@ PARENT[:, OXT] = C
 
 def residue_types(sequence: str) -> Int[np.ndarray, " residues"]:
     return np.array([LETTERS.index(code) if code in LETTERS else UNKNOWN for code in sequence])
+
+
+def possible_atoms(sequence: str) -> Bool[np.ndarray, "residues 37"]:
+    possible = HAS_ATOM[residue_types(sequence)]
+    possible[-1, OXT] = True
+    return possible
 
 
 def amino_acid_letter(residue_name: str) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..structures.chain import Chain
 from ..structures.pairing import pair_resolved
-from ..structures.residues import CA, CB, C, N, O
+from ..structures.residues import CA, SIDE_CHAIN
 from .restraints import Restraints
 from .screws import Screws, turns_between
 from .skeleton import DIHEDRAL, Internal, Skeleton
@@ -67,12 +67,11 @@ def _common_atoms(chains: Sequence[Chain]) -> list[Chain]:
     """Each chain's coordinates on the first one's residues. A mutated residue ends at Cβ."""
     first = chains[0]
     positions = np.full((len(chains), *first.positions.shape), np.nan)
-    beyond_beta = np.setdiff1d(np.arange(first.positions.shape[1]), (N, CA, C, O, CB))
     for laid_out, chain in zip(positions, chains, strict=True):
         in_first, in_chain, _ = pair_resolved(first, chain)
         laid_out[in_first] = chain.positions[in_chain]
         mutated = in_first[first.types[in_first] != chain.types[in_chain]]
-        laid_out[np.ix_(mutated, beyond_beta)] = np.nan
+        laid_out[np.ix_(mutated, SIDE_CHAIN)] = np.nan
     positions[:, np.isnan(positions).any(axis=0)] = np.nan
     shared = np.flatnonzero(np.isfinite(positions[0, :, CA, 0]))
     return [replace(first, positions=laid_out).select(shared) for laid_out in positions]

@@ -1,0 +1,125 @@
+"""The requests that need no sampling. They run in the analysis worker, and wait for no run."""
+
+from pathlib import Path
+
+import numpy as np
+
+from foldstates_client.model import Model
+from foldstates_client.protocol import Message
+
+from ..errors import FoldStatesError
+from ..events import Report
+from ..runs import review
+from ..runs.folder import RunFolder
+from ..runs.pipeline import Step
+from ..runs.results import model_entry
+from ..structures.chain import Chain
+from ..structures.models import frames_from_model, selected_span
+from ..structures.pairing import pair_sequences
+from ..structures.residues import RESIDUE_NAMES
+from ..structures.superposition import displacements, fit_frames
+from ..torsion.morph import morph
+from .requests import chain_in, reading_request
+
+_MOST_FRAMES = 500
+# Tags, trimming and a few mutations aside, it is the same protein.
+_SAME_PROTEIN_IDENTITY, _SAME_PROTEIN_OVERLAP = 0.9, 0.5
+
+
+def _inspect(request: Message, report: Report) -> None:
+    with reading_request():
+        model = Model.from_message(request["chain"]) if "chain" in request else None
+        chain = selected_span(model) if model else Chain.from_sequence("", request["sequence"])
+        others = [Chain.from_sequence("", letters) for letters in request.get("candidates", ())]
+
+    def is_same_protein(other: Chain) -> bool:
+        paired, _, identical = pair_sequences(*sorted((chain, other), key=len))
+        overlap = max(_SAME_PROTEIN_OVERLAP * min(len(chain), len(other)), 8)
+        return len(paired) >= overlap and identical >= _SAME_PROTEIN_IDENTITY * len(paired)
+
+    modified = {
+        residue.label: residue.name
+        for residue in (model.residues if model else ())
+        if residue.name not in RESIDUE_NAMES[:-1]
+    }
+    report(
+        {
+            "type": "chain",
+            "sequence": chain.sequence,
+            "labels": chain.labels,
+            "unresolved": np.flatnonzero(~chain.resolved).tolist(),
+            "modified": [(i, modified[at]) for i, at in enumerate(chain.labels) if at in modified],
+            "gaps": np.flatnonzero(chain.breaks).tolist(),
+            "same_protein": [index for index, other in enumerate(others) if is_same_protein(other)],
+        }
+    )
+
+
+def _morph(request: Message, report: Report) -> None:
+    with reading_request():
+        start, end, text = chain_in(request["start"]), chain_in(request["end"]), request["frames"]
+    if not (str(text).strip().isdecimal() and 2 <= int(text) <= _MOST_FRAMES):
+        raise FoldStatesError(f"frames must be a whole number from 2 to {_MOST_FRAMES}.")
+    placed = fit_frames([end], start, request.get("region"))[0].moved(end)
+    frames = morph([start, placed], int(text) - 1)
+    stops = [(1, start.name), (len(frames), end.name)]
+    report({"type": "morph", "stops": stops, **model_entry(frames, frames[0])})
+
+
+def _run_in(request: Message) -> RunFolder:
+    with reading_request():
+        return RunFolder(Path(request["run"]))
+
+
+def _open(request: Message, report: Report) -> None:
+    run = _run_in(request)
+    report({"type": "folder", "path": str(run.path)})
+    review.reopen(run, report)
+
+
+def _compare(request: Message, report: Report) -> None:
+    with reading_request():
+        references = [chain_in(fields) for fields in request["references"]]
+    review.add_references(_run_in(request), references, report)
+
+
+def _models(request: Message, report: Report) -> None:
+    run = _run_in(request)
+    with reading_request():
+        onto = chain_in(request["onto"]) if request.get("onto") else run.anchor
+        for entry in request["models"]:
+            if "crystal" in entry:
+                chain = run.crystals[run.crystal_names.index(entry["crystal"])]
+            elif "state" in entry:
+                chain = run.read_state(int(entry["state"]))
+            else:
+                chain = run.read_sample(int(entry["sample"]))
+            placed = fit_frames([chain], onto, request.get("region"))[0].moved(chain)
+            report({"type": "model", "key": entry["key"], **model_entry([placed], onto)})
+
+
+def _superpose(request: Message, report: Report) -> None:
+    with reading_request():
+        onto = chain_in(request["onto"])
+        for entry in request["models"]:
+            frames = frames_from_model(Model.from_message(entry["model"]))
+            fits = fit_frames(frames, onto, request.get("region"), entry.get("stops", [1]))
+            placed = [fit.moved(frame) for fit, frame in zip(fits, frames, strict=True)]
+            report(
+                {
+                    "type": "placement",
+                    "key": entry["key"],
+                    "transforms": [np.column_stack(fit).tolist() for fit in fits],
+                    "displacement": displacements(placed, onto),
+                }
+            )
+
+
+QUESTIONS: dict[str, Step] = {
+    "inspect": _inspect,
+    "morph": _morph,
+    "open": _open,
+    "compare": _compare,
+    "models": _models,
+    "superpose": _superpose,
+}

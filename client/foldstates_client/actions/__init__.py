@@ -1,0 +1,1 @@
+"""The work behind each command. A function that yields goes on between redraws."""

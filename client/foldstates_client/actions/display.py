@@ -1,0 +1,44 @@
+"""Commands that change what is seen of a run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..errors import FoldStatesError
+from ..run import ALL_STATES, MORPH
+from ..task import Task, Work
+from .placing import fetch
+
+
+def do_show(task: Task, models: Sequence[str] = (ALL_STATES,), run: str | None = None) -> Work:
+    found = task.run = task.workspace.find_run(run)
+    keys, present = found.keys_for(models), found.group.contents()
+    if MORPH in keys and MORPH not in present:
+        raise FoldStatesError("This run has no morph in the viewer. Make one first.")
+    found.record["shown"] = [*keys, ALL_STATES] if ALL_STATES in models else keys
+    for key in present:
+        found.group.display(key, key in keys)
+    for key, selection in found.loaded_crystals().items():
+        if key in keys:
+            task.viewer.reveal(selection)
+    if any(word.startswith("members_") for word in models):
+        task.viewer.log(f"Showing {len(keys)} models.")
+    yield from fetch(task, found, keys)
+
+
+def do_color(task: Task, by: str, run: str | None = None) -> Work:
+    found = task.run = task.workspace.find_run(run)
+    if by == "plddt" and all(state["mean_plddt"] is None for state in found.states):
+        raise FoldStatesError("This run has no pLDDT: only a network engine gives one.")
+    found.record["colouring"] = by
+    yield from found.repaint()
+    if by == "displacement":
+        scale = found.record["displacement_scale"]
+        task.viewer.log(f"Cα displacement runs from blue at 0 to red at {scale} Å or more.")
+
+
+def do_table(task: Task, run: str | None = None) -> None:
+    found = task.workspace.find_run(run)
+    if not found.states:
+        raise FoldStatesError("This run has no states yet.")
+    task.viewer.log_states(found.group)

@@ -1,0 +1,116 @@
+"""Commands that bring a run's results into the viewer: new, stored, or scored again."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..chains import selected_chain, selected_chains
+from ..errors import FoldStatesError
+from ..protocol import Message
+from ..requests import sampling_request
+from ..run import ALL_STATES, MORPH, Run
+from ..task import Task, Work
+from ..viewer import Steps
+from .placing import anchor_of, lay_on, lay_run
+
+
+def do_sample(
+    task: Task,
+    selection: str = "",
+    msa: str | None = None,
+    compare: Sequence[str] = (),
+    sequence: str = "",
+    superpose: bool = False,
+    show: Sequence[str] = (ALL_STATES, MORPH),
+    **options: object,
+) -> Work:
+    viewer, selection = task.viewer, selection or task.viewer.every_protein
+    if set(show) - {ALL_STATES, MORPH}:
+        raise FoldStatesError("show must be states, morph or both.")
+    chain, references = selected_chain(viewer, selection), []
+    for one in compare:
+        yield
+        references += selected_chains(viewer, one)
+    request = {**sampling_request(chain, references, msa, options), "sequence": sequence}
+    loaded = [model.name for model in (chain, *references)]
+    run = task.run = Run.create(viewer, f"{chain.name}_states", loaded)
+    run.record["shown"] = list(show)
+    task.status = "Starting…"
+    try:
+        if superpose and references:
+            yield from lay_on(task, chain, _selections(task, loaded[1:]))
+        yield from task.ask(request, lambda event: _take(run, event))
+        if run.record["onto"]:  # The user superposed while states were still arriving.
+            yield from lay_run(task, run)
+    finally:
+        _conclude(task, run)
+    return run.record["folder"]
+
+
+def do_open(task: Task, folder: str) -> Work:
+    path = Path(folder).expanduser().absolute()
+    run = task.run = Run.create(task.viewer, path.name)
+    run.record["shown"] = [ALL_STATES]
+    task.status = f"Opening {path.name}…"
+    try:
+        yield from task.ask({"kind": "open", "run": str(path)}, lambda event: _take(run, event))
+        run.group.bring_into_view()
+    finally:
+        _conclude(task, run)
+
+
+def do_compare(task: Task, selection: str, superpose: bool = False, run: str | None = None) -> Work:
+    found = task.run = task.workspace.find_run(run)
+    if task.workspace.is_sampling(found):
+        raise FoldStatesError("That run is still going. Add references when it has ended.")
+    references = selected_chains(task.viewer, selection)
+    names = [reference.name for reference in references]
+    task.status = f"Scoring every sample against {', '.join(names)}…"
+    request = {
+        "kind": "compare",
+        "run": found.record["folder"],
+        "references": [reference.to_message() for reference in references],
+    }
+    new_names = [name for name in names if name not in found.record["crystals"]]
+    yield from task.ask(request, lambda event: _take(found, event))
+    found.record["loaded"] += new_names
+    if superpose:
+        yield from lay_on(task, anchor_of(found), _selections(task, names), found.record["region"])
+    task.viewer.log_states(found.group)
+
+
+def _selections(task: Task, names: Sequence[str]) -> dict[str, str]:
+    return {chain.name: chain.selection for chain in task.viewer.chains() if chain.name in names}
+
+
+def _take(run: Run, event: Message) -> Steps:
+    kind = event["type"]
+    if kind == "folder":
+        run.record["folder"] = event["path"]
+    elif kind == "record":
+        run.take_provenance(event["record"])
+    elif kind == "landscape":
+        run.record["landscape"] = {key: event[key] for key in ("samples", "crystals", "shares")}
+    elif kind == "states":
+        gone = {old["state"] for old in run.states} - {new["state"] for new in event["states"]}
+        run.record["summary"] = {key: event[key] for key in ("samples", "set_aside", "states")}
+        for state in gone:
+            run.remove(f"state_{state}")
+        for entry in event["models"]:
+            yield from run.put(f"state_{entry['state']}", entry)
+    elif kind == MORPH:
+        yield from run.put(MORPH, event)
+        if run.is_wanted(MORPH):
+            run.group.offer_player()
+
+
+def _conclude(task: Task, run: Run) -> None:
+    if task.cancelled.is_set():
+        task.conclude("Cancelled.")
+    if not run.group.exists:
+        return
+    if run.states:
+        task.viewer.log_states(run.group)
+    else:
+        run.group.close()

@@ -1,0 +1,1 @@
+"""Installing, finding and checking the backend. This works in a viewer that has no pyzmq."""
