@@ -54,6 +54,8 @@ loaded crystal structures, and morphs between them.</Description>
       Log a run's states, and what made them</ChimeraXClassifier>
     <ChimeraXClassifier>Command :: foldstates show :: Structure Prediction ::
       Display some of a run's models, and hide its others</ChimeraXClassifier>
+    <ChimeraXClassifier>Command :: foldstates crystals :: Structure Prediction ::
+      Display or hide the structures that a run is compared with</ChimeraXClassifier>
     <ChimeraXClassifier>Command :: foldstates color :: Structure Prediction ::
       Colour a run's models</ChimeraXClassifier>
     <ChimeraXClassifier>Command :: foldstates superpose :: Structure Prediction ::

@@ -69,8 +69,8 @@ _ANNOTATIONS = {
     "folder": syntax.OpenFolderNameArg,
     "new_folder": syntax.SaveFolderNameArg,
 }
-# Two atom specs in a row would be read as one.
-_KEYWORD_OF = {"end": "to"}
+# Two atom specs in a row would be read as one, and `sel` as short for a keyword `selection`.
+_RENAMED = {"end": "to", "selection": "atoms"}
 
 
 def workspace_of(session: Any) -> Workspace:
@@ -95,7 +95,7 @@ def command_line(command: str, arguments: Mapping[str, Any]) -> str:
             continue
         for one in value if argument.kind == "selections" else [value]:
             if _is_keyword(command, argument):
-                name = _KEYWORD_OF.get(argument.name, argument.name)
+                name = _RENAMED.get(argument.name, argument.name)
                 words.append(re.sub("_(.)", lambda letter: letter[1].upper(), name))
             if argument.kind in ("selection", "selections", "end", "run"):
                 words.append(one)
@@ -111,7 +111,8 @@ def register_command(name: str, logger: Any) -> None:
     declared = COMMANDS[command]
 
     def function(session: Any, **given: Any) -> Any:
-        arguments = {("end" if key == "to" else key): value for key, value in given.items()}
+        own_names = {renamed: own for own, renamed in _RENAMED.items()}
+        arguments = {own_names.get(key, key): value for key, value in given.items()}
         # With no window nothing is redrawn, so nothing would go on after the command.
         wait = arguments.pop("wait", not (session.ui.is_gui and declared.can_go_on))
         try:
@@ -120,7 +121,7 @@ def register_command(name: str, logger: Any) -> None:
             raise UserError(str(error)) from None
 
     def typed(arguments: list[Argument]) -> list[tuple[str, Any]]:
-        return [(_KEYWORD_OF.get(one.name, one.name), _annotation(one)) for one in arguments]
+        return [(_RENAMED.get(one.name, one.name), _annotation(one)) for one in arguments]
 
     description = syntax.CmdDesc(
         required=typed([one for one in declared.required if not _is_keyword(command, one)]),
@@ -133,7 +134,7 @@ def register_command(name: str, logger: Any) -> None:
 
 
 def _is_keyword(command: str, argument: Argument) -> bool:
-    return argument in COMMANDS[command].keywords or argument.name in _KEYWORD_OF
+    return argument in COMMANDS[command].keywords or argument.name == "end"
 
 
 def _annotation(argument: Argument) -> Any:

@@ -95,10 +95,6 @@ class ChimeraXGroup:
         carbons = atoms.filter(atoms.element_numbers == 6)
         carbons.colors = by_residue[residues.indices(carbons.residues)]
 
-    def display(self, key: str, shown: bool) -> None:
-        structure = self._structures()[key]
-        show_with_parents(structure) if shown else setattr(structure, "display", False)
-
     def frame(self) -> tuple[int, int]:
         morph = self._structures()[MORPH]
         return morph.active_coordset_id, morph.num_coordsets
@@ -141,8 +137,3 @@ class ChimeraXGroup:
         if not self._session.models.have_id((*parent.id, number)):
             model.id = (*parent.id, number)
         self._session.models.add([model], parent=parent)
-
-
-def show_with_parents(model: Any) -> None:
-    while model is not None:
-        model.display, model = True, model.parent

@@ -17,7 +17,7 @@ from .client.model import Model
 from .client.run import MORPH
 from .client.viewer import LIGAND_REACH, Group, LoadedChain
 from .commands import command_line
-from .group import ChimeraXGroup, RunModel, show_with_parents
+from .group import ChimeraXGroup, RunModel
 from .log_table import states_html
 
 
@@ -28,8 +28,7 @@ class ChimeraXViewer:
         self._session = session
 
     def log(self, text: str) -> None:
-        tag = 'pre style="white-space: pre-wrap"' if "\n" in text else "div"
-        self._session.logger.info(f"<{tag}>{escape(text)}</{tag[:3]}>", is_html=True)
+        self._session.logger.info(text)
 
     def log_error(self, text: str) -> None:
         # An error would open a dialog, over whatever the user is doing by then.
@@ -81,7 +80,7 @@ class ChimeraXViewer:
         return [chains for chains in found if chains]
 
     def move(self, selection: str, transforms: np.ndarray) -> None:
-        for structure in self._atoms(selection).unique_structures:
+        for structure in self._structures(selection):
             place = structure.scene_position
             if len(transforms) == 1:
                 structure.scene_position = Place(transforms[0]) * place
@@ -94,9 +93,14 @@ class ChimeraXViewer:
                 )
             structure.active_coordset_id = active
 
-    def reveal(self, selection: str) -> None:
-        for structure in self._atoms(selection).unique_structures:
-            show_with_parents(structure)
+    def display(self, selection: str, shown: bool) -> None:
+        for model in self._structures(selection):
+            model.display = shown
+            while shown and (model := model.parent) is not None:
+                model.display = True
+
+    def is_displayed(self, selection: str) -> bool:
+        return any(model.visible for model in self._structures(selection))
 
     def groups(self) -> list[Group]:
         return [ChimeraXGroup(model) for model in self._session.models.list(type=RunModel)]
@@ -108,6 +112,11 @@ class ChimeraXViewer:
 
     def _atoms(self, selection: str) -> Any:
         return AtomSpecArg.parse(selection, self._session)[0].evaluate(self._session).atoms
+
+    def _structures(self, selection: str) -> list[Any]:
+        """For the plugin's own specs. Parsing one takes ChimeraX several milliseconds."""
+        number = selection.partition("/")[0].removeprefix("#")
+        return list(self._session.models.list(model_id=tuple(map(int, number.split(".")))))[:1]
 
     def _own_structures(self) -> list[Any]:
         structures = atomic.all_atomic_structures(self._session)

@@ -73,14 +73,8 @@ class PymolGroup:
         self._cmd.alter(carbons, "color = direct | colours.get(resi, otherwise)", space=space)
         self._cmd.recolor(self._object(key))
 
-    def display(self, key: str, shown: bool) -> None:
-        if shown:
-            self._cmd.enable(self._object(key), parents=1)
-        else:
-            self._cmd.disable(self._object(key))
-
     def frame(self) -> tuple[int, int]:
-        count = self._cmd.count_states(self.selection(MORPH))
+        count = self._cmd.count_states(self._object(MORPH))
         return min(self._cmd.get_state(), count), count
 
     def set_frame(self, frame: int) -> None:
@@ -106,15 +100,17 @@ class PymolGroup:
         cmd, name = self._cmd, self._object(key)
         cmd.delete(name)
         cmd.set_name(incoming, name)
-        with self._silence():
-            # Else the cartoons of all frames are built before anything more is drawn.
-            cmd.set("defer_builds_mode", 1, name)
+        # Else all frames' cartoons are built at once. Set for one object, it leaves frames blank.
+        if key == MORPH and not cmd.get_setting_int("defer_builds_mode"):
+            cmd.set("defer_builds_mode", 1)
         cmd.dss(f"%{name}", 1)
         cmd.show_as("cartoon", f"%{name}")
         for frame, title in titles.items():
             cmd.set_title(name, frame, title)
-        if self.name in cmd.get_names():
-            cmd.group(self.name, name)
+        parent = self._object("samples") if key.startswith("sample") else self.name
+        cmd.group(parent, name)
+        if parent != self.name:
+            cmd.group(self.name, parent)
         cmd.order(" ".join(map(self._object, sorted(self.contents(), key=key_order))))
 
     @contextmanager

@@ -31,10 +31,11 @@ class PymolViewer:
     def __init__(self, cmd: Any) -> None:
         self._cmd = cmd
         self._records: dict[str, dict[str, Any]] = {}
+        self._chains: tuple[object, list[LoadedChain]] = None, []
 
     @property
     def current_selection(self) -> str:
-        return next(iter(self._cmd.get_names("public_selections", 1)), "sele")
+        return next(iter(self._cmd.get_names("public_selections", 1)), "none")
 
     def log(self, text: str) -> None:
         print(f" FoldStates:\n{text}" if "\n" in text else f" FoldStates: {text}")
@@ -43,7 +44,8 @@ class PymolViewer:
         colorprinting.error(f" FoldStates-Error: {text}")
 
     def log_states(self, group: Group) -> None:
-        self.log(f"{provenance_text(group.record)}\n{states_table(group.record['summary'])}")
+        self.log(provenance_text(group.record))
+        print(states_table(group.record["summary"], narrow=True))
 
     def log_command(self, command: str, arguments: Mapping[str, Any]) -> None:
         line = command_line(command, arguments)
@@ -62,6 +64,8 @@ class PymolViewer:
             def call() -> None:
                 if step():
                     start_timer()
+                else:
+                    self._redraw()
 
             QtCore.QTimer.singleShot(int(1000 * _SECONDS_BETWEEN_STEPS), call)
 
@@ -71,9 +75,16 @@ class PymolViewer:
             self._cmd._call_in_gui_thread(start_timer)
 
     def loaded(self) -> object:
-        return self._own_objects(), self._cmd.count_atoms(self._own_atoms())
+        # The panel asks this again and again, so it must make no selection; see `_redraw`.
+        return [(name, np.shape(self._cmd.get_coordset(name, 1, 0))) for name in self._own_objects()]
 
     def chains(self) -> list[LoadedChain]:
+        if self._chains[0] != (loaded := self.loaded()):
+            self._chains = loaded, self._find_chains()
+            self._redraw()
+        return self._chains[1]
+
+    def _find_chains(self) -> list[LoadedChain]:
         letters: dict[tuple[str, str, str], list[str]] = {}
         self._cmd.iterate(
             f"({self._own_atoms()}) and polymer.protein and guide",
@@ -90,8 +101,10 @@ class PymolViewer:
 
     def ligands(self, selection: str) -> list[str]:
         protein, names = f"(({selection}) and polymer)", []
-        near = f"((byobject {protein}) and not (polymer or solvent)) within {LIGAND_REACH} of {protein}"
+        small = f"((byobject {protein}) and not (polymer or solvent))"
+        near = f"{small} within {LIGAND_REACH} of {protein}"
         self._cmd.iterate(near, "add(resn)", space={"add": names.append})
+        self._redraw()
         return list(dict.fromkeys(names))
 
     def read(self, selection: str, *, trace: bool = False) -> list[list[Model]]:
@@ -100,10 +113,11 @@ class PymolViewer:
         except CmdException:
             return []
         morphs = {f"{group.name}.{MORPH}" for group in self.groups() if trace}
-        found = (
+        found = [
             read_object(self._cmd, name, selection, trace=trace, all_frames=name in morphs)
             for name in names
-        )
+        ]
+        self._redraw()
         return [chains for chains in found if chains]
 
     def move(self, selection: str, transforms: np.ndarray) -> None:
@@ -112,9 +126,15 @@ class PymolViewer:
                 matrix = [*transform.ravel().tolist(), 0, 0, 0, 1]
                 self._cmd.transform_object(name, matrix, state, homogenous=1)
 
-    def reveal(self, selection: str) -> None:
+    def display(self, selection: str, shown: bool) -> None:
         for name in self._objects_in(selection):
-            self._cmd.enable(name, parents=1)
+            if shown:
+                self._cmd.enable(name, parents=1)
+            else:
+                self._cmd.disable(name)
+
+    def is_displayed(self, selection: str) -> bool:
+        return bool(set(self._objects_in(selection)) & set(self._cmd.get_names(enabled_only=1)))
 
     def groups(self) -> list[Group]:
         # Loading part of a session replaces all that is stored, though the objects stay.
@@ -135,6 +155,10 @@ class PymolViewer:
         cmd.group(name, action="open")
         stored(cmd, "runs")[name] = self._records[name] = record
         return PymolGroup(cmd, name, record)
+
+    def _redraw(self) -> None:
+        """Once a selection has been made, PyMOL's object list ignores clicks until it is drawn."""
+        self._cmd.refresh_wizard()
 
     def _objects_in(self, selection: str) -> list[str]:
         name = selection.split()[0].lstrip("%")

@@ -14,6 +14,8 @@ def chain_name(structure: str, chain_id: str) -> str:
 def selected_chains(viewer: Viewer, selection: str, *, trace: bool = False) -> list[Model]:
     """One chain from each structure. Where it has several, they must have the same sequence."""
     structures = viewer.read(selection, trace=trace)
+    if not structures and selection == viewer.current_selection:
+        raise FoldStatesError("No protein is selected. Select some residues in the viewer first.")
     if not structures:
         raise FoldStatesError(f"{selection!r} selects no protein.")
     for chains in structures:

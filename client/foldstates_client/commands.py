@@ -45,7 +45,7 @@ COLOURINGS = ("state", "plddt", "displacement")
 _WAIT = Argument("wait", "flag", "return only when it has ended, as a script needs")
 _RUN = Argument("run", "run", "which run; the latest unless given")
 _END = "a chain, or one of a run's models, such as state_1, sample_7 or crystal_2"
-_MODELS = "any of states, state_1, members_1, sample_7, crystals, crystal_2 and morph"
+_MODELS = "any of states, state_1, members_1, sample_7, crystals, crystal_2, morph or none"
 
 COMMANDS = {
     "sample": Command(
@@ -81,6 +81,12 @@ COMMANDS = {
         "display",
         "Display some of a run's models, and hide its others.",
         optional=(Argument("models", "words", f"{_MODELS}; states unless given"),),
+        keywords=(_RUN, _WAIT),
+    ),
+    "crystals": Command(
+        "display",
+        "Display or hide the structures that a run is compared with.",
+        required=(Argument("shown", "flag", "whether they are to be seen"),),
         keywords=(_RUN, _WAIT),
     ),
     "color": Command(

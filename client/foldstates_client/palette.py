@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-# Paul Tol's "muted" scheme, which colour-blind readers can tell apart, then his "vibrant" one.
+# From Paul Tol's schemes for colour-blind readers. Last come those that are like the colours that
+# viewers give the first structures to be opened, or are dim on black.
 _STATE_COLOURS = (
-    0xCC6677, 0x88CCEE, 0xDDCC77, 0x117733, 0xAA4499, 0x44AA99, 0x999933, 0x882255, 0x332288,
-    0xEE7733, 0x0077BB, 0xEE3377, 0x009988, 0xCC3311, 0x33BBEE,
+    0xCC6677, 0x0077BB, 0xEE7733, 0xAA4499, 0x999933, 0x009988, 0xCC3311, 0xFFAABB, 0x117733,
+    0xEE3377, 0x882255, 0xDDCC77, 0x88CCEE, 0x332288,
 )  # fmt: skip
 NEUTRAL = 0xB0B0B0
 # The bands of the AlphaFold Protein Structure Database, by their lower limits.

@@ -39,6 +39,7 @@ class Label(NamedTuple):
     y: float  # of its middle
     anchor: str = "middle"  # or start, or end
     upright: bool = True
+    backed: bool = False  # It lies among the points, and needs some of the background behind it.
 
 
 class Plot(NamedTuple):
@@ -52,7 +53,7 @@ class Plot(NamedTuple):
 def axes_choices(run: Run) -> dict[Axes, str]:
     crystals = run.crystals
     pairs = combinations(crystals, 2)
-    choices: dict[Axes, str] = {(a, b): f"{crystals[a]} against {crystals[b]}" for a, b in pairs}
+    choices: dict[Axes, str] = {(a, b): f"TM-scores to {crystals[a]} and {crystals[b]}" for a, b in pairs}
     return {**choices, COMPONENTS: "Principal components"}
 
 
@@ -79,7 +80,7 @@ def lay_out(run: Run, axes: Axes, width: int, height: int, *, legend: bool = Fal
     plot.marks.extend(point._replace(x=across(point.x), y=up(point.y)) for point in points)
     for key, x, y, *_ in (mark for mark in plot.marks if mark.colour is None):
         beside = (x + 9, y, "start") if x < (_LEFT + right) / 2 else (x - 9, y, "end")
-        plot.labels.append(Label(run.title_of(key), *beside))
+        plot.labels.append(Label(run.title_of(key), *beside, backed=True))
     for row, state in enumerate(run.states if legend else ()):
         number, y = state["state"], _TOP + 8 + min(16, (bottom - _TOP) / len(run.states)) * row
         plot.marks.append(Mark("", right + 16, y, 4, palette.state_colour(number), False, ""))
@@ -100,15 +101,16 @@ def as_svg(plot: Plot) -> str:
             corners = " ".join(f"{x:.1f},{y:.1f}" for x, y in mark.corners)
             parts.append(f'<polygon points="{corners}"/>')
         else:
+            outline = "black" if mark.outlined else "none"
             parts.append(
                 f'<circle cx="{mark.x:.1f}" cy="{mark.y:.1f}" r="{mark.radius}" '
-                f'fill="{palette.css(mark.colour)}" stroke="{"black" if mark.outlined else "none"}"/>'
+                f'fill="{palette.css(mark.colour)}" stroke="{outline}"/>'
             )
-    for text, x, y, anchor, upright in plot.labels:
+    for text, x, y, anchor, upright, backed in plot.labels:
         place = f"translate({x:.1f} {y:.1f}) rotate({0 if upright else -90})"
-        parts.append(
-            f'<text transform="{place}" y="4" text-anchor="{anchor}">{escape(text)}</text>'
-        )
+        halo = ' stroke="white" stroke-width="3" paint-order="stroke"' * backed
+        parts.append(f'<text transform="{place}" y="4" text-anchor="{anchor}"{halo}>')
+        parts[-1] += f"{escape(text)}</text>"
     return "\n".join([*parts, "</svg>\n"])
 
 

@@ -44,6 +44,7 @@ class Run:
             "measures": {},  # By model key: pLDDT and displacement, by residue label.
             "stops": [],
             "shown": [ALL_STATES, MORPH],
+            "crystals_shown": [],
             "colouring": "state",
             "displacement_scale": 10,
             "onto": None,  # The trace that the user last superposed on,
@@ -80,10 +81,15 @@ class Run:
         }
         return {key: found[0] for key, found in matches.items() if len(found) == 1}
 
+    def selections(self) -> dict[str, str]:
+        """By key, all that the viewer has of the run."""
+        own = {key: self.group.selection(key) for key in self.group.contents()}
+        return {**own, **self.loaded_crystals()}
+
     def keys_for(self, words: Sequence[str]) -> list[str]:
         """The models that words such as states, members_2 and sample_7 stand for."""
         states = [f"state_{state['state']}" for state in self.states]
-        meanings = {ALL_STATES: states, "crystals": list(self.crystals), MORPH: [MORPH]}
+        meanings = {ALL_STATES: states, "crystals": list(self.crystals), MORPH: [MORPH], "none": []}
         meanings.update({key.replace("state", "members"): [] for key in states})
         for sample in self.samples:
             key = f"sample_{sample['sample']}"
@@ -95,7 +101,7 @@ class Run:
             if word not in meanings:
                 raise FoldStatesError(
                     f"This run has no {word}. Try states, state_1, members_1, sample_1, "
-                    "crystals, crystal_1 or morph."
+                    "crystals, crystal_1, morph or none."
                 )
             many = meanings[word]
             thinning = math.ceil(len(many) / _MOST_MEMBERS_SHOWN) if "members" in word else 1
@@ -117,7 +123,7 @@ class Run:
         if key in self.group.contents() and (is_new or self.record["colouring"] != "state"):
             self.paint(key)
             if is_new:
-                self.group.display(key, self.is_wanted(key))
+                self.viewer.display(self.group.selection(key), self.is_wanted(key))
         yield
 
     def remove(self, key: str) -> None:
@@ -125,8 +131,21 @@ class Run:
         if key in self.group.contents():
             self.group.remove(key)
 
+    def display(self, words: list[str]) -> None:
+        """These alone, now or as they arrive. Crystal structures have `display_crystals`."""
+        self.record["shown"] = words
+        for key in set(self.group.contents()) - set(self.crystals):
+            self.viewer.display(self.group.selection(key), self.is_wanted(key))
+
+    def display_crystals(self, keys: list[str]) -> None:
+        self.record["crystals_shown"] = keys
+        present = {key: at for key, at in self.selections().items() if key in self.crystals}
+        # Two may be chains of one structure, which is then to be seen if either is.
+        for key in sorted(present, key=keys.__contains__):
+            self.viewer.display(present[key], key in keys)
+
     def is_wanted(self, key: str) -> bool:
-        shown = self.record["shown"]
+        shown = self.record["crystals_shown" if key in self.crystals else "shown"]
         return key in shown or (key.startswith("state_") and ALL_STATES in shown)
 
     def repaint(self) -> Steps:

@@ -65,7 +65,11 @@ def state_remarks(
     return remarks
 
 
-def states_table(update: dict[str, Any]) -> str:
-    cells = [[heading, *values] for heading, values in state_columns(update).items()]
+def states_table(update: dict[str, Any], *, narrow: bool = False) -> str:
+    def heading(text: str) -> list[str]:
+        measure, _, reference = text.partition(" ")
+        return [measure, reference] if narrow else [text]
+
+    cells = [[*heading(text), *values] for text, values in state_columns(update).items()]
     padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in cells]
     return "\n".join([*("   ".join(row) for row in zip(*padded)), *state_remarks(update)])

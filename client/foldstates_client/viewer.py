@@ -48,8 +48,6 @@ class Group(Protocol):
     def paint(self, key: str, colours: Mapping[str, int], otherwise: int) -> None:
         """Colours are 0xRRGGBB, by residue label."""
 
-    def display(self, key: str, shown: bool) -> None: ...
-
     def frame(self) -> tuple[int, int]:
         """The morph's frame, from 1, and how many it has."""
 
@@ -101,7 +99,10 @@ class Viewer(Protocol):
     def move(self, selection: str, transforms: np.ndarray) -> None:
         """Move the whole structure by [1, 3, 4] transforms, or its frames by one each."""
 
-    def reveal(self, selection: str) -> None: ...
+    def display(self, selection: str, shown: bool) -> None:
+        """The whole structure."""
+
+    def is_displayed(self, selection: str) -> bool: ...
 
     def groups(self) -> list[Group]: ...
 

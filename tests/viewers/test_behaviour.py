@@ -78,7 +78,7 @@ def test_states_lie_on_the_chain_as_it_is_seen_and_the_morph_visits_them(viewer)
     options = {"engine": "modes", "samples": 24, "compare": [viewer.closed]}
     viewer.command("sample", selection=viewer.open, **options)
     run, folder = viewer.run, folder_of(viewer.run)
-    assert "TM-score to 1ake:A" in viewer.log()
+    assert "to 1ake:A" in viewer.log()
     assert len(viewer.keys("state")) == len(run.states) > 1
     np.testing.assert_allclose(viewer.trace(viewer.closed), closed_before)
 
@@ -237,7 +237,7 @@ def test_a_stored_session_of_format_1_opens_whole(viewer):
     assert viewer.keys() == ["morph", "sample_2", "state_1"]
     assert viewer.frames(viewer.model("morph")) == 16
     viewer.command("table")
-    assert "TM-score to closed:A" in viewer.log()
+    assert "to closed:A" in viewer.log()
     viewer.command("color", by="displacement")
     assert len(set(viewer.colours(viewer.model("state_1")))) > 3
 

@@ -31,10 +31,18 @@ def complete_run(
 ) -> None:
     """Make the missing samples, reporting states as they form. Cancelling keeps what there is."""
 
+    analysed = 0
+
+    def note_states(event: Event) -> None:
+        nonlocal analysed
+        analysed = event["samples"] if event["type"] == "states" else analysed
+        report(event)
+
     def follow(event: Event) -> None:
         report(event)
-        if event["type"] == "sample":
-            analyst(_update_states, path, report)
+        # An update takes in all that is on disk, so a quick sampler's events need not each wait.
+        if event["type"] == "sample" and event["number"] > analysed:
+            analyst(_update_states, path, note_states)
 
     analyst(_forget_earlier_run, path, report)
     with suppress(Cancelled):

@@ -12,17 +12,22 @@ from .placing import fetch
 
 def do_show(task: Task, models: Sequence[str] = (ALL_STATES,), run: str | None = None) -> Work:
     found = task.run = task.workspace.find_run(run)
-    keys, present = found.keys_for(models), found.group.contents()
-    if MORPH in keys and MORPH not in present:
+    keys = found.keys_for(models)
+    if MORPH in keys and MORPH not in found.group.contents():
         raise FoldStatesError("This run has no morph in the viewer. Make one first.")
-    found.record["shown"] = [*keys, ALL_STATES] if ALL_STATES in models else keys
-    for key in present:
-        found.group.display(key, key in keys)
-    for key, selection in found.loaded_crystals().items():
-        if key in keys:
-            task.viewer.reveal(selection)
+    crystals = [key for key in keys if key in found.crystals]
+    found.display([*keys, ALL_STATES] if ALL_STATES in models else keys)
+    if crystals:  # Otherwise they stay as they are, to compare with.
+        found.display_crystals(crystals)
     if any(word.startswith("members_") for word in models):
         task.viewer.log(f"Showing {len(keys)} models.")
+    yield from fetch(task, found, keys)
+
+
+def do_crystals(task: Task, shown: bool, run: str | None = None) -> Work:
+    found = task.run = task.workspace.find_run(run)
+    keys = list(found.crystals) if shown else []
+    found.display_crystals(keys)
     yield from fetch(task, found, keys)
 
 

@@ -42,7 +42,7 @@ def do_morph(task: Task, start: str, end: str, frames: object = 30, run: str | N
     for text in (start, end):
         if found and is_model_key(text):
             yield from fetch(task, found, found.keys_for([text]))
-            selection = found.loaded_crystals().get(text) or found.group.selection(text)
+            selection = found.selections()[text]
             ends.append(replace(selected_chain(task.viewer, selection), name=found.title_of(text)))
         else:
             ends.append(selected_chain(task.viewer, text))
@@ -54,16 +54,14 @@ def do_morph(task: Task, start: str, end: str, frames: object = 30, run: str | N
     if not replies:
         return
     target = task.run = found or Run.create(task.viewer, "foldstates_morph")
-    target.record["shown"] = [MORPH]
     yield from target.put(MORPH, replies[0])
-    for key in target.group.contents():
-        target.group.display(key, key == MORPH)
+    target.display([MORPH])
     target.group.offer_player()
 
 
 def fetch(task: Task, run: Run, keys: Sequence[str]) -> Steps:
     """Bring in those of the models that the viewer does not have."""
-    present = {*run.group.contents(), *run.loaded_crystals(), MORPH}
+    present = {*run.selections(), MORPH}
     wanted = [
         {"key": key, key.partition("_")[0]: run.crystals.get(key, key.partition("_")[2])}
         for key in keys
@@ -86,8 +84,7 @@ def lay_run(
     """Superpose all of a run; as it was last superposed, unless `onto` is given."""
     if onto is None:
         onto, region = anchor_of(run), run.record["region"]
-    selections = {key: run.group.selection(key) for key in run.group.contents()}
-    yield from lay_on(task, onto, {**selections, **run.loaded_crystals()}, region, run)
+    yield from lay_on(task, onto, run.selections(), region, run)
     if run.record["colouring"] == "displacement":
         yield from run.repaint()
 

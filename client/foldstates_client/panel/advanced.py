@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Callable
 
 from ..home import settings_folder
-from ..settings import OPTIONS, option_help
+from ..settings import OPTIONS, PUBLIC_MSA_SERVER, option_help
 from .parts import Menu, button, row
 from .qt import QtWidgets
 
-# These belong to the lab or the machine, not to one run.
-_REMEMBERED = ("msa_server", "weights")
+_DEFAULTS = {"seed": "0", "model": "5", "msa_server": PUBLIC_MSA_SERVER, "weights": "downloaded"}
 _TITLES = {"msa_server": "MSA server", "model": "AlphaFold2 model"}
 
 
@@ -26,20 +25,21 @@ class AdvancedOptions(QtWidgets.QWidget):
         form.setContentsMargins(0, 0, 0, 0)
         form.setSpacing(4)
         form.setFieldGrowthPolicy(form.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        remembered = {}
+        # The MSA server, and by engine the weights: they belong to the lab, not to one run.
+        self._remembered: dict[str, str] = {}
         with suppress(OSError, ValueError):
-            remembered = json.loads(_memory_file().read_bytes())
+            self._remembered = json.loads(_memory_file().read_bytes())
         for name, option in OPTIONS.items():
             if name in ("engine", "preset"):
                 continue
-            kind, default = option.metadata["kind"], str(option.default or "automatic")
+            kind, default = option.metadata["kind"], _DEFAULTS.get(name, str(option.default or "automatic"))
             field: Menu | QtWidgets.QLineEdit
             if kind.choices:
                 field = Menu("")
                 field.offer({"": default, **{one: one for one in kind.choices if one != default}})
             else:
-                field = QtWidgets.QLineEdit(remembered.get(name, ""))
-                field.setPlaceholderText("0" if option.default == 0 else default)
+                field = QtWidgets.QLineEdit(self._remembered.get(self._engine if name == "weights" else name, ""))
+                field.setPlaceholderText(default)
                 field.textChanged.connect(lambda *_: changed())
             field.setToolTip(option_help(name))
             self.fields[name] = field
@@ -52,13 +52,17 @@ class AdvancedOptions(QtWidgets.QWidget):
         return {name: text for name in used if (text := self._text(name))}
 
     def set_engine(self, engine: str) -> None:
-        self._engine = engine
+        if engine != self._engine:  # Cfold's and AlphaFold2's weights would each load as the other.
+            self._remembered[self._engine], self._engine = self._text("weights"), engine
+            self._set_weights(self._remembered.get(engine, ""))
         for name, field in self.fields.items():
             field.setEnabled(self._applies(name))
 
     def remember(self) -> None:
-        kept = {name: self._text(name) for name in _REMEMBERED}
-        _memory_file().write_text(json.dumps(kept), "utf-8")
+        self._remembered[self._engine] = self._text("weights")
+        self._remembered["msa_server"] = self._text("msa_server")
+        with suppress(OSError):  # The run matters more.
+            _memory_file().write_text(json.dumps(self._remembered), "utf-8")
 
     def _applies(self, name: str) -> bool:
         if name == "model":
@@ -71,9 +75,13 @@ class AdvancedOptions(QtWidgets.QWidget):
 
     def _browse(self) -> None:
         path, _ = QtWidgets.QFileDialog.getOpenFileName(self, "Choose the weights")
+        if path:
+            self._set_weights(path)
+
+    def _set_weights(self, path: str) -> None:
         field = self.fields["weights"]
-        if path and isinstance(field, QtWidgets.QLineEdit):
-            field.setText(path)
+        assert isinstance(field, QtWidgets.QLineEdit)
+        field.setText(path)
 
 
 def _memory_file() -> Path:

@@ -44,7 +44,7 @@ class LandscapePlot(QtWidgets.QWidget):
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
         ink = self.palette().text().color()
         shown = self._run.record["shown"] if self._run else []
-        with_ring = set() if "states" in shown else set(shown)
+        with_ring = () if "states" in shown or len(shown) > 4 else shown
         painter = QtGui.QPainter(self)
         painter.fillRect(self.rect(), self.palette().base())
         painter.setPen(ink)
@@ -68,7 +68,7 @@ class LandscapePlot(QtWidgets.QWidget):
         painter.setFont(font)
         painter.setPen(ink)
         for label in self.plot.labels:
-            _write(painter, label)
+            _write(painter, label, self.palette().base().color())
         painter.end()
 
     def _lay_out(self) -> None:
@@ -84,10 +84,13 @@ class LandscapePlot(QtWidgets.QWidget):
         return on_top or min(near, key=distance, default=None)
 
 
-def _write(painter: QtGui.QPainter, label: Label) -> None:
+def _write(painter: QtGui.QPainter, label: Label, background: QtGui.QColor) -> None:
     width = painter.fontMetrics().horizontalAdvance(label.text)
     start = -width * {"start": 0, "middle": 0.5, "end": 1}[label.anchor]
     painter.translate(label.x, label.y)
     painter.rotate(0 if label.upright else -90)
+    if label.backed:
+        background.setAlpha(190)
+        painter.fillRect(QtCore.QRectF(start - 1, -6, width + 2, 13), background)
     painter.drawText(QtCore.QPointF(start, 4), label.text)
     painter.resetTransform()

@@ -22,7 +22,6 @@ class MorphBar(QtWidgets.QWidget):
         self.end = Menu("Where the morph ends", lambda: setattr(self, "_has_chosen", True))
         self.make = button("Make", "A morph is an interpolation, not a pathway", self._make)
         self.play = button("Pause", "Play the morph, forth and back", self._toggle)
-        self.play.setFixedWidth(self.play.minimumWidth())
         self.slider = QtWidgets.QSlider(Qt.Orientation.Horizontal)
         self.slider.valueChanged.connect(self._go_to)
         self.place = QtWidgets.QLabel()
@@ -70,6 +69,7 @@ class MorphBar(QtWidgets.QWidget):
 
     def _make(self) -> None:
         if self._run:
+            self._do("crystals", shown=False, run=self._run.group.name)  # They would hide it.
             self._do("morph", start=self.start.key, end=self.end.key, run=self._run.group.name)
 
     def _toggle(self) -> None:
@@ -92,6 +92,7 @@ class MorphBar(QtWidgets.QWidget):
     def _go_to(self, frame: int) -> None:
         if self._run and self._has_morph():
             if self._run.record["shown"] != [MORPH] and self._is_shown_yet():
+                self._do("crystals", shown=False, run=self._run.group.name)
                 self._showing = self._do("show", models=[MORPH], run=self._run.group.name)
             self._run.group.set_frame(frame)
         self._show_frame()

@@ -42,7 +42,7 @@ class Panel(QtWidgets.QWidget):
         layout.addWidget(self.tabs, 1)
         layout.addLayout(row(self.progress, self.cancel))
         layout.addWidget(self.status)
-        self.setMinimumWidth(30 * self.fontMetrics().averageCharWidth() + 160)
+        self.setMinimumWidth(30 * self.fontMetrics().averageCharWidth() + 176)
 
         self._timer = QtCore.QTimer(self)
         self._timer.timeout.connect(self._tick)
@@ -54,6 +54,8 @@ class Panel(QtWidgets.QWidget):
             self.tabs.setCurrentWidget(self.states_page)
 
     def do(self, command: str, **arguments: Any) -> Task:
+        if command in ("sample", "open"):
+            self.states_page.put_away()
         self._workspace.viewer.log_command(command, arguments)
         return self._workspace.start(command, arguments)
 

@@ -19,12 +19,12 @@ class Do(Protocol):
     def __call__(self, command: str, **arguments: Any) -> Task: ...
 
 
-def button(text: str, tip: str, action: Callable[[], object]) -> QtWidgets.QPushButton:
+def button(text: str, tip: str, action: Callable[[], object], *, wide: bool = False) -> QtWidgets.QPushButton:
     made = QtWidgets.QPushButton(text)
     made.setToolTip(tip)
     made.setAutoDefault(False)
-    # A push button is otherwise never narrower than about 80 pixels.
-    made.setMinimumWidth(made.fontMetrics().horizontalAdvance(text) + 20)
+    if not wide:  # A push button is otherwise never narrower than about 80 pixels.
+        made.setFixedWidth(made.fontMetrics().horizontalAdvance(text) + 20)
     made.clicked.connect(lambda *_: action())
     return made
 

@@ -59,7 +59,7 @@ class RunPage(QtWidgets.QWidget):
         self.advanced.hide()
         self.show_advanced = QtWidgets.QCheckBox("Advanced")
         self.show_advanced.toggled.connect(self._unfold)
-        self.run = button("Run", "Sample the chain's conformations", self._start)
+        self.run = button("Run", "Sample the chain's conformations", self._start, wide=True)
 
         content, form = QtWidgets.QWidget(), QtWidgets.QFormLayout()
         form.setFieldGrowthPolicy(form.FieldGrowthPolicy.AllNonFixedFieldsGrow)

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import re
 from difflib import SequenceMatcher
 from html import escape
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from .. import palette
 from ..protocol import Message
 from ..text import counted
 from .parts import ALERT, button, column, note, row, swatch
-from .qt import Qt, QtGui, QtWidgets
+from .qt import QtGui, QtWidgets
 
 _COLOURS = {"unresolved": 0xD0D0D0, "modified": 0xFFD27F, "edited": 0xA5E0A5, "gap": 0xFF9C9C}
 _LINES, _MOST_LISTED = 4, 4
@@ -40,7 +39,6 @@ class SequenceBox(QtWidgets.QWidget):
         self._origins: dict[int, int] = {}  # From a place in the text to one in the chain.
         below = row(self.summary, self.residue, self.reset)
         below.setStretch(0, 1)
-        below.setAlignment(self.residue, Qt.AlignmentFlag.AlignTop)
         layout = column(self, 0)
         layout.addWidget(self.text, 1)
         layout.addLayout(below)
@@ -79,6 +77,7 @@ class SequenceBox(QtWidgets.QWidget):
         chain, places = self._chain, list(self._typed())
         origins, edits = _compare(chain, self.letters)
         self._origins = {places[index]: origin for index, origin in origins.items()}
+        self._name_residue()
         unresolved, modified = set(chain["unresolved"]), dict(chain["modified"])
         kinds: dict[int, str] = {}
         for index, letter in enumerate(self.letters):
@@ -138,8 +137,8 @@ def _compare(chain: Message, typed: str) -> tuple[dict[int, int], list[str]]:
     """Where each typed letter is in the chain, and the edits in words."""
     own, labels = chain["sequence"], chain["labels"]
     # The ends mostly agree, and leaving them out keeps typing quick in a long chain.
-    head = len(os.path.commonprefix([own, typed]))
-    tail = len(os.path.commonprefix([own[head:][::-1], typed[head:][::-1]]))
+    head = _shared_start(own, typed)
+    tail = _shared_start(own[head:][::-1], typed[head:][::-1])
     origins = {index: index for index in range(head)}
     origins.update({len(typed) - back: len(own) - back for back in range(1, tail + 1)})
     middles = (text[head : len(text) - tail] for text in (own, typed))
@@ -158,6 +157,10 @@ def _compare(chain: Message, typed: str) -> tuple[dict[int, int], list[str]]:
         if typed_stop > typed_start:
             edits.append(f"{typed_stop - typed_start} added")
     return origins, edits
+
+
+def _shared_start(first: str, second: str) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second)))
 
 
 def _listed(items: list[str]) -> str:

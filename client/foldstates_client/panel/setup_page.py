@@ -13,7 +13,7 @@ from .qt import QtWidgets
 
 _INTRODUCTION = (
     "FoldStates computes in a backend: a program on this computer that is kept apart from your "
-    "viewer. Installing it downloads about 200 MB, or 3 GB with an NVIDIA GPU, into a folder of "
+    "viewer. Installing it downloads about 170 MB, or 3 GB with an NVIDIA GPU, into a folder of "
     "its own. It needs no administrator."
 )
 _SIGNS = {"ok": ("✓", 0x2B8A3E), "note": ("!", 0xE09F00), "problem": ("✗", ALERT)}
@@ -27,10 +27,10 @@ class SetupPage(QtWidgets.QWidget):
         introduction = note()
         introduction.setText(_INTRODUCTION)
         self.install = button(
-            "Install the backend", "Safe to cancel or repeat", lambda: do("install")
+            "Install the backend", "Safe to cancel or repeat", lambda: do("install"), wide=True
         )
-        self.choose = button("Use an existing one…", "Choose a foldstates program", self._choose)
-        self.again = button("Check again", "Test the backend", lambda: do("doctor"))
+        self.choose = button("Use an existing one…", "Choose a foldstates program", self._choose, wide=True)
+        self.again = button("Check again", "Test the backend", lambda: do("doctor"), wide=True)
         self.report = QtWidgets.QTextBrowser()
         self.report.setMinimumHeight(60)
         layout = column(self)

@@ -33,14 +33,17 @@ class StatesPage(QtWidgets.QWidget):
         self._references: dict[LoadedChain, str] = {}
         self._has_chosen_axes = False
 
-        self.runs = Menu("Which run", self.refresh)
+        self.runs = Menu("Which run", self._choose_run)
         self.open = button("Open…", "Show an earlier run", self._open)
         self.export = button("Export…", "Save the models, tables and plot", self._export)
         self.files = button("Files", "", self._show_folder)
         self.table = StatesTable(self._show_rows)
         self.remarks, self.legend = note(), note(rich=True)
-        self.all = button("All states", "Show every state", lambda: self._show([ALL_STATES]))
+        self.all = button("All", "Show every state", lambda: self._show([ALL_STATES]))
         self.members = button("Members", "Show the selected states' samples", self._show_members)
+        self.crystals = QtWidgets.QCheckBox("Crystals")
+        self.crystals.setToolTip("Show the structures that the run is compared with")
+        self.crystals.clicked.connect(lambda shown: self._on_run("crystals", shown=shown))
         self.compare = Menu("Score the run against another loaded chain", self._compare)
         self.axes = Menu("The plot's axes", self._choose_axes)
         self.plot = LandscapePlot(self._show_point)
@@ -59,13 +62,11 @@ class StatesPage(QtWidgets.QWidget):
         inner = column(self._results, 0)
         inner.addWidget(self.table, 2)
         inner.addWidget(self.remarks)
-        inner.addLayout(row(self.all, self.members, self.compare))
+        inner.addLayout(row(self.all, self.members, self.crystals, self.compare))
         inner.addWidget(self.plot, 3)
-        inner.addLayout(row("Plot", self.axes, "Colour", self.colouring))
+        inner.addLayout(row("Plot", self.axes))
+        inner.addLayout(row("Colour", self.colouring, " Fit on", self.core, self.selection))
         inner.addWidget(self.legend)
-        fitting = row("Superpose on", self.core, self.selection)
-        fitting.addStretch()
-        inner.addLayout(fitting)
         inner.addWidget(self.morph)
         layout = column(self)
         layout.addLayout(row(self.runs, self.open, self.export, self.files))
@@ -85,6 +86,8 @@ class StatesPage(QtWidgets.QWidget):
         self.files.setEnabled(run is not None)
         self.table.show_run(run)
         self.members.setEnabled(bool(self.table.picked_states))
+        crystals = [at for key, at in run.selections().items() if key in run.crystals] if run else []
+        self.crystals.setChecked(any(map(self._workspace.viewer.is_displayed, crystals)))
         self.axes.offer(axes_choices(run) if run else {})
         if not self._has_chosen_axes:
             self.axes.setCurrentIndex(0)
@@ -130,7 +133,7 @@ class StatesPage(QtWidgets.QWidget):
                         lambda task: inspect(task, asked, others, lambda _, new: found.update(new))
                     )
         titles = {chain.selection: title for chain, title in self._references.items()}
-        self.compare.offer({None: "Compare with…", **titles})
+        self.compare.offer({None: "Compare…", **titles})
         self.compare.setEnabled(bool(titles))
 
     def _on_run(self, command: str, **arguments: Any) -> None:
@@ -151,6 +154,17 @@ class StatesPage(QtWidgets.QWidget):
         if self._run:
             on_show = [k for k in self._run.group.contents() if joins and self._run.is_wanted(k)]
             self._show([*on_show, key])
+
+    def put_away(self) -> None:
+        """Hide the run's models, to make room for another's."""
+        if self._run and self._run.record["shown"] and self._run.states:
+            self._show(["none"])
+
+    def _choose_run(self) -> None:
+        if self._run and self._run.group.name != self.runs.key[0]:
+            self.put_away()
+            self.refresh()
+            self._show([ALL_STATES])
 
     def _choose_axes(self) -> None:
         self._has_chosen_axes = True

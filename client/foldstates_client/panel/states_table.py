@@ -38,6 +38,9 @@ class StatesTable(QtWidgets.QTableWidget):
         self.verticalHeader().hide()
         self.verticalHeader().setMinimumSectionSize(line)
         self.verticalHeader().setDefaultSectionSize(line + 3)
+        small = self.font()
+        small.setPointSizeF(0.9 * small.pointSizeF())
+        self.horizontalHeader().setFont(small)
         self.horizontalHeader().setMinimumSectionSize(30)
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setSortIndicator(0, Qt.SortOrder.AscendingOrder)
@@ -79,9 +82,9 @@ class StatesTable(QtWidgets.QTableWidget):
         for place, (heading, values) in enumerate(self._columns.items()):
             measure, _, name = heading.partition(" to ")
             name = name if len(name) <= _LONGEST_NAME else f"{name[:5]}…{name[-4:]}"
-            short = {"TM-score": f"{name}\nTM", "RMSD": f"{name}\nRMSD Å"}.get(measure, heading)
+            short = {"TM-score": f"{name}\nTM", "RMSD": f"{name}\nRMSD"}.get(measure, heading)
             header = QtWidgets.QTableWidgetItem(short)
-            header.setToolTip(tooltip(_MEANINGS.get(heading, heading)))
+            header.setToolTip(tooltip(_MEANINGS.get(heading, heading + ", in Å" * (measure == "RMSD"))))
             self.setHorizontalHeaderItem(place, header)
             for row, value in enumerate(values):
                 cell = _Number(value.removesuffix(" Å"))
@@ -98,7 +101,8 @@ class StatesTable(QtWidgets.QTableWidget):
         def needed(place: int) -> int:
             header = self.horizontalHeaderItem(place)
             lines = header.text().split("\n") if header else [""]
-            return max(34, *map(self.fontMetrics().horizontalAdvance, lines)) + 9
+            widest = max(map(self.horizontalHeader().fontMetrics().horizontalAdvance, lines))
+            return max(widest, self.fontMetrics().horizontalAdvance("00.00")) + 9
 
         widths = [needed(place) for place in range(self.columnCount())]
         spare = max(0, self.viewport().width() - sum(widths))

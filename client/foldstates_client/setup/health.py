@@ -24,8 +24,8 @@ class Check(NamedTuple):
 def report_text(checks: Sequence[Check]) -> str:
     lines = []
     for name, status, text, advice in checks:
-        lines.append(f"{status:<8} {name + ':':<9} {text}")
-        lines += [f"{'':<19}{advice}"] if advice else []
+        lines.append(f"{name + ':':<10}{'PROBLEM: ' * (status == 'problem')}{text}")
+        lines += [f"{'':<10}{advice}"] if advice else []
     return "\n".join(lines)
 
 

@@ -112,7 +112,7 @@ def _add_backend(uv: Uv, folder: Path, cancelled: threading.Event) -> Iterator[M
     wanted = ["--constraint", pins, "--requirement", libraries, _backend_wheel(environment)]
     wanted += ["jax[cuda12]"] * (device == "GPU")
     yield _stage("Finding the libraries…", 0.15, log=True)
-    options = ["--python", environment, "--compile-bytecode", "--no-build-package", "jaxlib"]
+    options = ["--python", environment, "--compile-bytecode"]
     yield from _download_progress(uv.run("pip", "install", *options, *wanted))
 
     yield _stage("Testing the backend…", 0.92, log=True)
