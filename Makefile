@@ -35,8 +35,9 @@ lint: .venv/development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/lint
-	$(BIN)/python -m zipfile --extract "$$($(BIN)/python tools/build_plugins.py build/lint)" build/lint
-	$(BIN)/mypy backend/foldstates client/foldstates_client weights/foldstates_weights tools build/lint/foldstates_pymol
+	for plugin in pymol chimerax; do mkdir -p build/lint && cp -R plugin_$$plugin build/lint/ && \
+		cp -R client/foldstates_client build/lint/plugin_$$plugin/client; done
+	$(BIN)/mypy backend/foldstates client/foldstates_client weights/foldstates_weights tools build/lint/*
 
 benchmark: .venv/development
 	$(BIN)/python -m benchmarks.against_colabfold $(MSA)

@@ -5,8 +5,9 @@ Run it in a viewer that has the plugin and a backend. It closes what is open, an
     chimerax --script benchmarks/viewer_pauses.py
     pymol -r benchmarks/viewer_pauses.py
 
-A heartbeat timer finds the pauses. They include the viewer's own drawing, so the time in the plugin
-and the pause for merely turning the final scene are given beside them.
+A heartbeat timer finds the pauses. They include the viewer's own drawing, which is slow without a
+GPU. So beside them stand the time in the plugin, the pause for merely turning the final scene and,
+where the viewer lets it be timed, the longest pause less its OpenGL calls.
 """
 
 import sys
@@ -31,7 +32,7 @@ def long_chain(path, example):
     return path
 
 
-def measure(package, workspace, type_in, verbs, examples):
+def measure(package, workspace, type_in, verbs, examples, view):
     """A generator that is advanced at each heartbeat."""
     folder = Path(tempfile.mkdtemp())
     for name in ("4ake", "1ake"):
@@ -39,13 +40,13 @@ def measure(package, workspace, type_in, verbs, examples):
     type_in(verbs["panel"])
     qt = import_module(f"{package}.client.panel.qt")
     panel = next(w for w in qt.QtWidgets.QApplication.allWidgets() if type(w).__name__ == "Panel")
-    own = []
+    own, drawing, undrawn = [], [], []
 
-    def timed(function):
-        def call(*arguments):
+    def timed(function, times=own):
+        def call(*arguments, **named):
             start = time.perf_counter()
-            result = function(*arguments)
-            own.append(time.perf_counter() - start)
+            result = function(*arguments, **named)
+            times.append(time.perf_counter() - start)
             return result
 
         return call
@@ -55,11 +56,17 @@ def measure(package, workspace, type_in, verbs, examples):
         while is_busy():
             yield
             pauses.append(time.perf_counter() - last)
+            undrawn.append(pauses[-1] - sum(drawing))
+            drawing.clear()
             last = time.perf_counter()
         return sorted(pauses)
 
     yield from pauses_while(lambda: workspace.tasks or not panel.run_page.run.isEnabled())
     workspace.step, panel.refresh = timed(workspace.step), timed(panel.refresh)
+    if view:
+        view._draw_scene = timed(view._draw_scene, drawing)
+        view.render.swap_buffers = timed(view.render.swap_buffers, drawing)
+    undrawn.clear()
     start, other = (chain.selection for chain in workspace.viewer.chains())
     options = {"engine": "modes", "samples": SAMPLES, "superpose": True, "show": ["states"]}
     panel.do("sample", selection=start, compare=[other], **options)
@@ -72,6 +79,7 @@ def measure(package, workspace, type_in, verbs, examples):
         f"Longest call into the plugin: {1000 * max(own):.0f} ms\n"
         f"Longest pause: {1000 * pauses[-1]:.0f} ms; "
         f"{sum(pause > 0.1 for pause in pauses)} of {len(pauses)} were over 100 ms\n"
+        f"Longest pause less OpenGL: {f'{1000 * max(undrawn):.0f} ms' if view else 'not timed'}\n"
         f"Longest pause in turning the final scene: {1000 * turning[-1]:.0f} ms",
         file=sys.__stdout__,
         flush=True,
@@ -81,7 +89,8 @@ def measure(package, workspace, type_in, verbs, examples):
 
 def start(package, viewer, type_in, verbs, script):
     workspace = import_module(f"{package}.commands").workspace_of(viewer)
-    steps = measure(package, workspace, type_in, verbs, Path(script).parents[1] / "examples")
+    examples, view = Path(script).parents[1] / "examples", getattr(viewer, "main_view", None)
+    steps = measure(package, workspace, type_in, verbs, examples, view)
     qt = import_module(f"{package}.client.panel.qt")
     timer = qt.QtCore.QTimer(qt.QtWidgets.QApplication.instance())
     timer.timeout.connect(lambda: steps.gi_running or next(steps, None))

@@ -43,11 +43,12 @@ def _fill(structure: Any, model: Model) -> Steps:
     structure.atoms.coords = model.coordinates[0].astype(np.float64)
     structure.atoms.serial_numbers = np.arange(1, len(atoms) + 1, dtype=np.int32)
     assert model.bonds is not None
-    for count, (first, second) in enumerate(model.bonds.tolist(), 1):
+    # Thousands of small lists that live across steps would set off a full garbage collection.
+    for count, (first, second) in enumerate(zip(*model.bonds.T.tolist(), strict=True), 1):
         structure.new_bond(atoms[first], atoms[second])
         if count % _ITEMS_PER_STEP == 0:
             yield
-    joined = {tuple(pair) for pair in model.atom_residues[model.bonds].tolist()}
+    joined = set(zip(*model.atom_residues[model.bonds].T.tolist(), strict=True))
     for before, after in pairwise(residues):
         if (before, after) not in joined:
             ends = (_end(residues[before], "C"), _end(residues[after], "N"))

@@ -31,7 +31,8 @@ def spec_of(chain: Any) -> str:
 def read_chain(chain: Any, chosen: Any, *, trace: bool, all_frames: bool) -> Model:
     resolved, structure = chain.existing_residues, chain.structure
     known = map(Residue, resolved.names, resolved.numbers.tolist(), resolved.insertion_codes)
-    residues, places = [], []
+    residues: list[Residue] = []
+    places = []
     for letter, residue in zip(chain.characters, chain.residues, strict=True):
         if residue is not None:
             places.append(len(residues))

@@ -32,6 +32,7 @@ def states_html(group: Group) -> str:
     table = "".join(f"<tr>{row}</tr>" for row in rows)
     lines = [*map(escape, state_remarks(summary)), actions]
     return (
-        f"{escape(provenance_text(group.record))}"
-        f'<table border="1" cellpadding="3" cellspacing="0">{table}</table>{"<br>".join(lines)}'
+        f"{escape(provenance_text(group.record))}<br>"
+        f'<table border="1" cellpadding="3" cellspacing="0" style="font-size: 85%">'
+        f"{table}</table>{'<br>'.join(lines)}"
     )

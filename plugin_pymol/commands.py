@@ -17,6 +17,15 @@ if TYPE_CHECKING:
 
 _FLAGS = {"1": True, "true": True, "yes": True, "on": True}
 _FLAGS.update(dict.fromkeys(("0", "false", "no", "off"), False))
+_TYPED = {
+    "flag": "0|1",
+    "selections": "selection, or [selection, ...]",
+    "end": "selection or name",
+    "msa": "file|server",
+    "words": "names",
+    "new_folder": "folder",
+    "run": "group",
+}
 _EXAMPLES = {
     "sample": (
         "4ake and chain A, engine=modes, compare=1ake and chain A",
@@ -42,7 +51,8 @@ def keyword_of(command: str) -> str:
 
 def command_line(command: str, arguments: Mapping[str, Any]) -> str:
     """What a user would type."""
-    declared, parts = COMMANDS[command], []
+    declared = COMMANDS[command]
+    parts: list[str] = []
     for place, (name, kind, *_) in enumerate(declared.arguments):
         value = arguments.get(name)
         if value is None:
@@ -111,7 +121,7 @@ def _help(command: str) -> str:
         "DESCRIPTION": [declared.summary],
         "USAGE": [_usage(command)],
         "ARGUMENTS": [
-            f"{one.name} = {'|'.join(one.choices) or one.kind.replace('flag', '0|1')}: {one.meaning}"
+            f"{one.name} = {'|'.join(one.choices) or _TYPED.get(one.kind, one.kind)}: {one.meaning}"
             for one in declared.arguments
         ],
         "EXAMPLES": [f"{keyword_of(command)} {example}" for example in _EXAMPLES.get(command, ())],

@@ -54,7 +54,12 @@ class PymolViewer:
 
     def keep_calling(self, step: Callable[[], bool]) -> None:
         def call_from_thread() -> None:
-            while step():
+            while True:
+                # A script holds this lock throughout. Waiting for it within a step would shut out
+                # the script's own `foldstates_wait`.
+                with self._cmd.lockcm:
+                    if not step():
+                        return
                 time.sleep(_SECONDS_BETWEEN_STEPS)
 
         def start_timer() -> None:
@@ -76,7 +81,9 @@ class PymolViewer:
 
     def loaded(self) -> object:
         # The panel asks this again and again, so it must make no selection; see `_redraw`.
-        return [(name, np.shape(self._cmd.get_coordset(name, 1, 0))) for name in self._own_objects()]
+        return [
+            (name, np.shape(self._cmd.get_coordset(name, 1, 0))) for name in self._own_objects()
+        ]
 
     def chains(self) -> list[LoadedChain]:
         if self._chains[0] != (loaded := self.loaded()):
@@ -100,7 +107,8 @@ class PymolViewer:
         return chains
 
     def ligands(self, selection: str) -> list[str]:
-        protein, names = f"(({selection}) and polymer)", []
+        protein = f"(({selection}) and polymer)"
+        names: list[str] = []
         small = f"((byobject {protein}) and not (polymer or solvent))"
         near = f"{small} within {LIGAND_REACH} of {protein}"
         self._cmd.iterate(near, "add(resn)", space={"add": names.append})
@@ -123,7 +131,7 @@ class PymolViewer:
     def move(self, selection: str, transforms: np.ndarray) -> None:
         for name in self._objects_in(selection):
             for state, transform in enumerate(transforms, int(len(transforms) > 1)):  # 0 is all.
-                matrix = [*transform.ravel().tolist(), 0, 0, 0, 1]
+                matrix = [*transform.ravel().tolist(), 0.0, 0.0, 0.0, 1.0]  # An int crashes 2.5.
                 self._cmd.transform_object(name, matrix, state, homogenous=1)
 
     def display(self, selection: str, shown: bool) -> None:

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import gemmi
 import numpy as np
@@ -12,6 +13,8 @@ import pytest
 import foldstates
 from foldstates import FoldStatesError
 from foldstates.cli.main import main
+from foldstates.runs.folder import RunFolder
+from foldstates.runs.review import add_references
 from foldstates.states.comparison import score
 from foldstates.structures.reading import read_chain
 
@@ -135,3 +138,13 @@ def test_a_stored_run_of_format_1_opens_whole(tmp_path):
     (folder / "run.json").write_text(json.dumps({**run.record, "format_version": 99}))
     with pytest.raises(FoldStatesError, match="newer FoldStates"):
         foldstates.open_run(folder)
+
+
+def test_a_reference_with_the_start_chains_name_gets_scores_of_its_own(tmp_path):
+    namesake = replace(read_chain(CLOSED_KINASE), name="4ake")
+    run = bend(tmp_path / "later")
+    add_references(RunFolder(run.folder), [namesake], lambda event: None)
+    at_once = bend(tmp_path / "at_once", compare=shutil.copy(CLOSED_KINASE, tmp_path / "4ake.pdb"))
+    later, early = (read_tsv(folder / "states.tsv")[0] for folder in (run.folder, at_once.folder))
+    assert later["rmsd_4ake (2)"] == early["rmsd_4ake"] != later["rmsd_4ake"]
+    assert later["rmsd_4ake"] == early["rmsd_4ake (start)"]

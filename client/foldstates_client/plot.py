@@ -53,7 +53,9 @@ class Plot(NamedTuple):
 def axes_choices(run: Run) -> dict[Axes, str]:
     crystals = run.crystals
     pairs = combinations(crystals, 2)
-    choices: dict[Axes, str] = {(a, b): f"TM-scores to {crystals[a]} and {crystals[b]}" for a, b in pairs}
+    choices: dict[Axes, str] = {
+        (a, b): f"TM-scores to {crystals[a]} and {crystals[b]}" for a, b in pairs
+    }
     return {**choices, COMPONENTS: "Principal components"}
 
 

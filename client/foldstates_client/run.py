@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Run:
 
     @classmethod
     def create(cls, viewer: Viewer, name: str, loaded: Sequence[str] = ()) -> Run:
-        record = {
+        record: dict[str, Any] = {
             "format": RECORD_FORMAT,
             "folder": None,
             "provenance": None,  # run.json
@@ -64,12 +65,6 @@ class Run:
     def crystals(self) -> dict[str, str]:
         """Names by key."""
         return {f"crystal_{n}": name for n, name in enumerate(self.record["crystals"], 1)}
-
-    def take_provenance(self, provenance: Message) -> None:
-        self.record["provenance"] = provenance
-        start = [provenance["name"]] if "chain.cif" in provenance["inputs"] else []
-        names = [*self.record["crystals"], *start, *(r["name"] for r in provenance["references"])]
-        self.record["crystals"] = list(dict.fromkeys(names))
 
     def loaded_crystals(self) -> dict[str, str]:
         """By key, the selections of the crystal structures that the user still has open."""

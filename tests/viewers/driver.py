@@ -47,12 +47,12 @@ class BaseDriver:
     def run(self):
         return self.workspace.runs()[-1]
 
-    def keys(self, prefix=""):
+    def present(self, prefix=""):
         runs = self.workspace.runs()
         return sorted(k for k in runs[-1].group.contents() if k.startswith(prefix)) if runs else []
 
     def shown(self):
-        return sorted(key for key in self.keys() if self.is_displayed(self.model(key)))
+        return sorted(key for key in self.present() if self.is_displayed(self.model(key)))
 
     def model(self, key):
         return self.run.group.selection(key)

@@ -52,18 +52,18 @@ def test_states_stream_in_from_the_full_network(viewer, weights_file, tmp_path):
     files = {"msa": str(tmp_path / "my msa.a3m"), "weights": str(weights_file)}
     options = {"depths": "1,4", "samples": 4, "recycles": 1, "compare": [viewer.closed]}
     viewer.command("sample", wait=False, selection=piece, **files, **options)
-    assert not viewer.keys(), "the command returns at once"
-    viewer.until(lambda: viewer.keys("state"), 300)
+    assert not viewer.present(), "the command returns at once"
+    viewer.until(lambda: viewer.present("state"), 300)
     folder = folder_of(viewer.run)
     assert len(list(folder.glob("samples/*.cif"))) < 4
     viewer.command("wait")
 
     record = json.loads((folder / "run.json").read_bytes())
     assert (record["sequence"], record["depths"]) == (KINASE[:30], [1, 4, 1, 4])
-    assert viewer.keys("state") == sorted(path.stem for path in folder.glob("states/*"))
+    assert viewer.present("state") == sorted(path.stem for path in folder.glob("states/*"))
     assert "UNRELIABLE" in viewer.log()
     viewer.command("color", by="plddt")
-    for key in viewer.keys("state"):
+    for key in viewer.present("state"):
         path = folder / f"states/{key}.cif"
         assert_same_atoms(viewer.atoms(viewer.model(key)), file_atoms(path))
         plddt = [residue[0].b_iso for residue in gemmi.read_structure(str(path))[0][0]]
@@ -79,7 +79,7 @@ def test_states_lie_on_the_chain_as_it_is_seen_and_the_morph_visits_them(viewer)
     viewer.command("sample", selection=viewer.open, **options)
     run, folder = viewer.run, folder_of(viewer.run)
     assert "to 1ake:A" in viewer.log()
-    assert len(viewer.keys("state")) == len(run.states) > 1
+    assert len(viewer.present("state")) == len(run.states) > 1
     np.testing.assert_allclose(viewer.trace(viewer.closed), closed_before)
 
     for state in run.states:
@@ -93,8 +93,8 @@ def test_states_lie_on_the_chain_as_it_is_seen_and_the_morph_visits_them(viewer)
         for name, crystal in (("4ake:A", viewer.open), ("1ake:A", viewer.closed)):
             rmsd = fitted_rmsd(viewer.trace(model), viewer.trace(crystal))
             assert state["scores"][name]["rmsd"] == pytest.approx(rmsd, abs=0.005)
-    assert len({tuple(viewer.helices(viewer.model(key))) for key in viewer.keys("state")}) > 1
-    assert len({viewer.colours(viewer.model(k))[0] for k in viewer.keys("state")}) == len(
+    assert len({tuple(viewer.helices(viewer.model(key))) for key in viewer.present("state")}) > 1
+    assert len({viewer.colours(viewer.model(k))[0] for k in viewer.present("state")}) == len(
         run.states
     )
     for frame, title in run.record["stops"]:
@@ -137,8 +137,8 @@ def test_showing_samples_members_and_crystals(viewer, run):
     viewer.delete(viewer.closed)
     viewer.delete(viewer.model("state_1"))
     viewer.command("show", models=["crystals", "states"])
-    assert viewer.shown() == ["crystal_2", *viewer.keys("state")], "the open one needs no copy"
-    assert "state_1" in viewer.keys()
+    assert viewer.shown() == ["crystal_2", *viewer.present("state")], "the open one needs no copy"
+    assert "state_1" in viewer.present()
     with pytest.raises(Refused, match="no state_99"):
         viewer.command("show", models=["state_99"])
 
@@ -148,7 +148,7 @@ def test_superposing_on_a_selection_and_on_the_core(viewer, run):
     start = viewer.trace(viewer.open)
     viewer.command("superpose", selection=viewer.residues(viewer.open, 122, 159))
     viewer.command("show", models=["sample_3"])
-    placed = [viewer.trace(s) for s in (viewer.closed, *map(viewer.model, viewer.keys("s")))]
+    placed = [viewer.trace(s) for s in (viewer.closed, *map(viewer.model, viewer.present("s")))]
     for trace in (*placed, viewer.trace(viewer.model("morph"), 9)):
         best = fitted_rmsd(trace[LID], start[LID])
         assert placed_rmsd(trace[LID], start[LID]) == pytest.approx(best, abs=0.005)
@@ -183,7 +183,7 @@ def test_morphs_between_states_and_crystals(viewer, run):
 
 def test_cancel_keeps_the_states_and_deleting_models_does_no_harm(viewer):
     viewer.command("sample", wait=False, selection=viewer.open, engine="modes", samples=5000)
-    viewer.until(lambda: len(viewer.keys("state")) > 1)
+    viewer.until(lambda: len(viewer.present("state")) > 1)
     with pytest.raises(Refused, match="still going"):
         viewer.command("compare", selection=viewer.closed)
     viewer.delete(viewer.model("state_1"))
@@ -191,13 +191,13 @@ def test_cancel_keeps_the_states_and_deleting_models_does_no_harm(viewer):
     viewer.command("cancel")
     viewer.command("wait")
     assert "Cancelled." in viewer.log()
-    assert viewer.keys("state")
+    assert viewer.present("state")
     assert len(viewer.run.samples) == len(table(folder_of(viewer.run) / "samples.tsv")) < 5000
 
 
 def test_closing_a_run_stops_it_on_the_backend(viewer):
     viewer.command("sample", wait=False, selection=viewer.open, engine="modes", samples=5000)
-    viewer.until(lambda: viewer.keys("state"))
+    viewer.until(lambda: viewer.present("state"))
     viewer.delete(viewer.run.group.name)
     viewer.command("sample", selection=viewer.open, engine="modes", samples=1)  # Next in the queue.
     assert len(viewer.workspace.runs()) == 1
@@ -207,7 +207,7 @@ def test_a_session_restores_with_no_backend_and_no_run_folder(viewer, run, tmp_p
     viewer.command("superpose", selection=viewer.residues(viewer.open, 122, 159))
     viewer.command("show", models=["state_2", "sample_5"])
     record = json.loads(json.dumps(run.record))
-    models = {key: viewer.atoms(viewer.model(key)) for key in viewer.keys()}
+    models = {key: viewer.atoms(viewer.model(key)) for key in viewer.present()}
     viewer.save_session(tmp_path / f"saved{viewer.session_suffix}")
     viewer.clear()
     stop_default_backend()
@@ -234,7 +234,7 @@ def test_a_session_restores_with_no_backend_and_no_run_folder(viewer, run, tmp_p
 
 def test_a_stored_session_of_format_1_opens_whole(viewer):
     viewer.open_session(ROOT / f"tests/stored_runs/session_format_1{viewer.session_suffix}")
-    assert viewer.keys() == ["morph", "sample_2", "state_1"]
+    assert viewer.present() == ["morph", "sample_2", "state_1"]
     assert viewer.frames(viewer.model("morph")) == 16
     viewer.command("table")
     assert "to closed:A" in viewer.log()
@@ -244,12 +244,12 @@ def test_a_stored_session_of_format_1_opens_whole(viewer):
 
 def test_an_earlier_run_opens_as_it_was_and_is_not_changed(viewer, run):
     folder, states, stops = folder_of(run), run.states, run.record["stops"]
-    models = {key: viewer.atoms(viewer.model(key)) for key in viewer.keys()}
+    models = {key: viewer.atoms(viewer.model(key)) for key in viewer.present()}
     before = contents(folder)
     viewer.clear()
     viewer.command("open", folder=str(folder))
     assert contents(folder) == before
-    assert viewer.keys() == sorted(models)
+    assert viewer.present() == sorted(models)
     assert viewer.run.record["stops"] == stops
     for key, atoms in models.items():
         assert_same_atoms(viewer.atoms(viewer.model(key)), atoms)
@@ -263,14 +263,14 @@ def test_an_earlier_run_opens_as_it_was_and_is_not_changed(viewer, run):
     viewer.command("open", folder=str(folder))
     assert len(viewer.run.samples) == 12
     viewer.command("open", folder=str(ROOT / "tests/stored_runs/format_1"))
-    assert viewer.keys() == ["morph", "state_1"]
+    assert viewer.present() == ["morph", "state_1"]
 
 
 def test_export_writes_what_is_seen_and_overwrites_nothing(viewer, run, tmp_path):
     viewer.command("superpose", selection=viewer.residues(viewer.closed, 122, 159))
     out = tmp_path / "for the paper"
     viewer.command("export", folder=str(out))
-    for key in viewer.keys():
+    for key in viewer.present():
         assert_same_atoms(file_atoms(out / f"{key}.pdb"), viewer.atoms(viewer.model(key)))
     frames = viewer.frames(viewer.model("morph"))
     last = viewer.atoms(viewer.model("morph"), frames)

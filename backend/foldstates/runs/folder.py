@@ -84,9 +84,16 @@ class RunFolder:
     @cached_property
     def _crystal_files(self) -> dict[str, str]:
         files = {entry["name"]: entry["file"] for entry in self.record["references"]}
-        if "chain.cif" in self.record["inputs"]:
-            files.setdefault(self.record["name"], "chain.cif")
+        if self._start_name:
+            files.setdefault(self._start_name, "chain.cif")
         return files
+
+    @property
+    def _start_name(self) -> str | None:
+        """The start chain's name as a crystal. Another structure may have its own already."""
+        name, sha256 = self.record["name"], self.record["inputs"].get("chain.cif")
+        others = [entry["name"] for entry in self.record["references"] if entry["sha256"] != sha256]
+        return sha256 and (f"{name} (start)" if name in others else name)
 
     @property
     def crystal_names(self) -> list[str]:
@@ -109,13 +116,16 @@ class RunFolder:
         return self.read_sample(samples[0]) if samples else self.read_state(1)
 
     def with_references(self, references: Sequence[Chain]) -> "RunFolder":
-        for name, content in _record_references(references, self.record["references"]).items():
+        # The tables may hold scores under the start chain's name.
+        entries, taken = self.record["references"], self.crystal_names
+        for name, content in _record_references(references, entries, taken).items():
             write_atomically(self.path / "inputs" / name, content)
         _write_record(self.path, self.record)
         return RunFolder(self.path)
 
     def record_event(self) -> Event:
-        return {"type": "record", "record": self.record}
+        crystals = sorted(self.crystal_names, key=lambda name: name != self._start_name)
+        return {"type": "record", "record": self.record, "crystals": crystals}
 
     def read_msa(self) -> Alignment:
         path = self.path / "inputs/msa.a3m"
@@ -223,7 +233,7 @@ def _new_record(job: Job, inputs: dict[str, bytes]) -> dict[str, Any]:
 
 
 def _record_references(
-    references: Sequence[Chain], entries: list[dict[str, str]]
+    references: Sequence[Chain], entries: list[dict[str, str]], taken: Sequence[str] = ()
 ) -> dict[str, bytes]:
     """Add new references to `entries`, each under a name of its own. Returns their files."""
     files = {}
@@ -233,7 +243,8 @@ def _record_references(
         entry = next((entry for entry in entries if entry["sha256"] == sha256), None)
         if entry is None:
             names = (f"{reference.name}{f' ({n})' * (n > 1)}" for n in count(1))
-            name = next(name for name in names if all(name != entry["name"] for entry in entries))
+            used = {*taken, *(entry["name"] for entry in entries)}
+            name = next(name for name in names if name not in used)
             entry = {"name": name, "file": f"reference_{len(entries) + 1}.cif", "sha256": sha256}
             entries.append(entry)
         files[entry["file"]] = content

@@ -50,14 +50,18 @@ def do_sample(
 
 def do_open(task: Task, folder: str) -> Work:
     path = Path(folder).expanduser().absolute()
-    run = task.run = Run.create(task.viewer, path.name)
-    run.record["shown"] = [ALL_STATES]
     task.status = f"Opening {path.name}…"
-    try:
-        yield from task.ask({"kind": "open", "run": str(path)}, lambda event: _take(run, event))
-        run.group.bring_into_view()
-    finally:
-        _conclude(task, run)
+    events: list[Message] = []
+    yield from task.ask({"kind": "open", "run": str(path)}, events.append)
+    if task.cancelled.is_set():
+        return
+    name = next(event["record"]["name"] for event in events if event["type"] == "record")
+    run = task.run = Run.create(task.viewer, f"{name}_states")
+    run.record["shown"] = [ALL_STATES]
+    for event in events:
+        yield from _take(run, event)
+    run.group.bring_into_view()
+    task.viewer.log_states(run.group)
 
 
 def do_compare(task: Task, selection: str, superpose: bool = False, run: str | None = None) -> Work:
@@ -89,7 +93,7 @@ def _take(run: Run, event: Message) -> Steps:
     if kind == "folder":
         run.record["folder"] = event["path"]
     elif kind == "record":
-        run.take_provenance(event["record"])
+        run.record.update(provenance=event["record"], crystals=event["crystals"])
     elif kind == "landscape":
         run.record["landscape"] = {key: event[key] for key in ("samples", "crystals", "shares")}
     elif kind == "states":

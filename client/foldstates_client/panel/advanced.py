@@ -32,13 +32,18 @@ class AdvancedOptions(QtWidgets.QWidget):
         for name, option in OPTIONS.items():
             if name in ("engine", "preset"):
                 continue
-            kind, default = option.metadata["kind"], _DEFAULTS.get(name, str(option.default or "automatic"))
+            kind, default = (
+                option.metadata["kind"],
+                _DEFAULTS.get(name, str(option.default or "automatic")),
+            )
             field: Menu | QtWidgets.QLineEdit
             if kind.choices:
                 field = Menu("")
                 field.offer({"": default, **{one: one for one in kind.choices if one != default}})
             else:
-                field = QtWidgets.QLineEdit(self._remembered.get(self._engine if name == "weights" else name, ""))
+                field = QtWidgets.QLineEdit(
+                    self._remembered.get(self._engine if name == "weights" else name, "")
+                )
                 field.setPlaceholderText(default)
                 field.textChanged.connect(lambda *_: changed())
             field.setToolTip(option_help(name))

@@ -33,12 +33,12 @@ class LandscapePlot(QtWidgets.QWidget):
         self._lay_out()
 
     def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
-        mark = self._mark_at(event.pos())
+        mark = self._mark_at(_place(event))
         self.setToolTip(tooltip(mark.description) if mark else "")
         self.setCursor(Qt.CursorShape.PointingHandCursor if mark else Qt.CursorShape.ArrowCursor)
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.LeftButton and (mark := self._mark_at(event.pos())):
+        if event.button() == Qt.MouseButton.LeftButton and (mark := self._mark_at(_place(event))):
             self._picked(mark.key, event.modifiers() != Qt.KeyboardModifier.NoModifier)
 
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
@@ -94,3 +94,7 @@ def _write(painter: QtGui.QPainter, label: Label, background: QtGui.QColor) -> N
         painter.fillRect(QtCore.QRectF(start - 1, -6, width + 2, 13), background)
     painter.drawText(QtCore.QPointF(start, 4), label.text)
     painter.resetTransform()
+
+
+def _place(event: QtGui.QMouseEvent) -> QtCore.QPoint:
+    return event.position().toPoint() if hasattr(event, "position") else event.pos()  # Qt 6, or 5

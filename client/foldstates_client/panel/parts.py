@@ -19,7 +19,9 @@ class Do(Protocol):
     def __call__(self, command: str, **arguments: Any) -> Task: ...
 
 
-def button(text: str, tip: str, action: Callable[[], object], *, wide: bool = False) -> QtWidgets.QPushButton:
+def button(
+    text: str, tip: str, action: Callable[[], object], *, wide: bool = False
+) -> QtWidgets.QPushButton:
     made = QtWidgets.QPushButton(text)
     made.setToolTip(tip)
     made.setAutoDefault(False)

@@ -141,9 +141,9 @@ def _compare(chain: Message, typed: str) -> tuple[dict[int, int], list[str]]:
     tail = _shared_start(own[head:][::-1], typed[head:][::-1])
     origins = {index: index for index in range(head)}
     origins.update({len(typed) - back: len(own) - back for back in range(1, tail + 1)})
-    middles = (text[head : len(text) - tail] for text in (own, typed))
+    before, after = (text[head : len(text) - tail] for text in (own, typed))
     edits = []
-    for kind, *ends in SequenceMatcher(None, *middles, autojunk=False).get_opcodes():
+    for kind, *ends in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
         start, stop, typed_start, typed_stop = (head + end for end in ends)
         if stop - start == typed_stop - typed_start:
             pairs = dict(zip(range(typed_start, typed_stop), range(start, stop)))

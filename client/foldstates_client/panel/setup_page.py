@@ -29,7 +29,9 @@ class SetupPage(QtWidgets.QWidget):
         self.install = button(
             "Install the backend", "Safe to cancel or repeat", lambda: do("install"), wide=True
         )
-        self.choose = button("Use an existing one…", "Choose a foldstates program", self._choose, wide=True)
+        self.choose = button(
+            "Use an existing one…", "Choose a foldstates program", self._choose, wide=True
+        )
         self.again = button("Check again", "Test the backend", lambda: do("doctor"), wide=True)
         self.report = QtWidgets.QTextBrowser()
         self.report.setMinimumHeight(60)

@@ -86,7 +86,9 @@ class StatesPage(QtWidgets.QWidget):
         self.files.setEnabled(run is not None)
         self.table.show_run(run)
         self.members.setEnabled(bool(self.table.picked_states))
-        crystals = [at for key, at in run.selections().items() if key in run.crystals] if run else []
+        crystals = (
+            [at for key, at in run.selections().items() if key in run.crystals] if run else []
+        )
         self.crystals.setChecked(any(map(self._workspace.viewer.is_displayed, crystals)))
         self.axes.offer(axes_choices(run) if run else {})
         if not self._has_chosen_axes:

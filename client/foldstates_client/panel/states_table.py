@@ -84,7 +84,9 @@ class StatesTable(QtWidgets.QTableWidget):
             name = name if len(name) <= _LONGEST_NAME else f"{name[:5]}…{name[-4:]}"
             short = {"TM-score": f"{name}\nTM", "RMSD": f"{name}\nRMSD"}.get(measure, heading)
             header = QtWidgets.QTableWidgetItem(short)
-            header.setToolTip(tooltip(_MEANINGS.get(heading, heading + ", in Å" * (measure == "RMSD"))))
+            header.setToolTip(
+                tooltip(_MEANINGS.get(heading, heading + ", in Å" * (measure == "RMSD")))
+            )
             self.setHorizontalHeaderItem(place, header)
             for row, value in enumerate(values):
                 cell = _Number(value.removesuffix(" Å"))

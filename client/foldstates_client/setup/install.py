@@ -109,11 +109,11 @@ def _add_backend(uv: Uv, folder: Path, cancelled: threading.Event) -> Iterator[M
     # uv cuts the paths of some options at their spaces, so it gets these relative to its folder.
     copies = [Path(shutil.copy(file, environment)) for file in (pins, libraries)]
     pins, libraries = (copy.relative_to(settings_folder()) for copy in copies)
-    wanted = ["--constraint", pins, "--requirement", libraries, _backend_wheel(environment)]
-    wanted += ["jax[cuda12]"] * (device == "GPU")
+    wanted: list[str | Path] = ["--constraint", pins, "--requirement", libraries]
+    wanted += [_backend_wheel(environment), *["jax[cuda12]"] * (device == "GPU")]
     yield _stage("Finding the libraries…", 0.15, log=True)
-    options = ["--python", environment, "--compile-bytecode"]
-    yield from _download_progress(uv.run("pip", "install", *options, *wanted))
+    lines = uv.run("pip", "install", "--python", environment, "--compile-bytecode", *wanted)
+    yield from _download_progress(lines)
 
     yield _stage("Testing the backend…", 0.92, log=True)
     scripts = environment / ("Scripts" if sys.platform == "win32" else "bin")
