@@ -10,6 +10,7 @@ from chimerax import atomic
 
 from .client.chains import chain_name
 from .client.model import Model, Residue
+from .client.seqres import read_seqres
 
 
 def protein_chains(structure: Any) -> list[Any]:
@@ -56,5 +57,11 @@ def read_chain(chain: Any, chosen: Any, *, trace: bool, all_frames: bool) -> Mod
         atom_names=atoms.names.tolist(),
         atom_residues=np.array(places)[resolved.indices(atoms.residues)],
         coordinates=np.array(coordinates),
+        deposited=None if chain.from_seqres else _seqres(structure).get(chain.chain_id.strip()),
         selected=None if is_chosen.all() else np.array(places)[is_chosen].tolist(),
     )
+
+
+def _seqres(structure: Any) -> dict[str, list[str]]:
+    """ChimeraX keeps the records that it has made no use of, as for a blank chain name."""
+    return read_seqres("\n".join(structure.metadata.get("SEQRES", ())))

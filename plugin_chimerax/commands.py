@@ -12,7 +12,7 @@ from chimerax.core.errors import UserError
 from .client.commands import COMMANDS, Argument
 from .client.errors import FoldStatesError
 from .client.run import MODEL_KEY
-from .client.settings import MSA_FROM_SERVER
+from .client.settings import MSA_SEARCHES
 
 if TYPE_CHECKING:
     from .client.workspace import Workspace
@@ -24,7 +24,7 @@ class _SpecText(syntax.AtomSpecArg):
     @classmethod
     def parse(cls, text: str, session: Any) -> tuple[str, str, str]:
         _, used, rest = syntax.AtomSpecArg.parse(text, session)
-        return used.strip().strip("\"'"), used, rest
+        return re.sub(r"^([\"'])(.*)\1$", r"\2", used.strip()), used, rest
 
 
 class _End(_SpecText):
@@ -37,12 +37,12 @@ class _End(_SpecText):
 
 
 class _Msa(syntax.OpenFileNameArg):
-    name = "an A3M file, or server"
+    name = "a file, server, jackhmmer or hhblits"
 
     @classmethod
     def parse(cls, text: str, session: Any) -> tuple[str, str, str]:
         word, used, rest = syntax.StringArg.parse(text, session)
-        return (word, used, rest) if word == MSA_FROM_SERVER else super().parse(text, session)
+        return (word, used, rest) if word in MSA_SEARCHES else super().parse(text, session)
 
 
 class _Words(syntax.StringArg):

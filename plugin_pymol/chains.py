@@ -11,6 +11,8 @@ from .client.chains import chain_name
 from .client.model import Model, Residue
 from .seqres import deposited_residues
 
+_LONGEST_CA_STEP = 4.5
+
 
 class _Atom(NamedTuple):
     serial: int
@@ -18,27 +20,29 @@ class _Atom(NamedTuple):
     kind: str
     number: int
     label: str
+    rank: int
 
 
 def read_object(
     cmd: Any, name: str, selection: str, *, trace: bool, all_frames: bool
 ) -> list[Model]:
     """The whole of each of the object's protein chains that the selection touches."""
-    chosen: dict[tuple[str, str], set[str]] = {}
+    chosen: dict[tuple[str, str], dict[str, int]] = {}
     cmd.iterate(
         f"byca (({selection}) and %{name} and polymer.protein)",
-        "chosen.setdefault((chain, segi), set()).add(resi)",
-        space={"chosen": chosen, "set": set},
+        "chosen.setdefault((chain, segi), {})[resi] = index",
+        space={"chosen": chosen},
     )
     state = max(1, min(cmd.get_object_state(name), cmd.count_states(f"%{name}")))
     models = []
-    for (chain_id, segment), labels in chosen.items():
-        whole = f'%{name} and polymer.protein and chain "{chain_id}" and segi "{segment}"'
+    for (chain_id, _), labels in chosen.items():
+        # By way of one of its atoms, since a chain's name may be anything.
+        whole = f"(bychain (%{name} and index {min(labels.values())})) and polymer.protein"
         whole += " and name CA" if trace else " and not hydro"
         # `iterate` also sees the residues that an mmCIF file lists without coordinates.
         rows: list[tuple[Any, ...]] = []
         serials: list[int] = []
-        cmd.iterate(whole, "add((index, name, resn, resv, resi))", space={"add": rows.append})
+        cmd.iterate(whole, "add((index, name, resn, resv, resi, rank))", space={"add": rows.append})
         cmd.iterate_state(state, whole, "add(index)", space={"add": serials.append})
         if not serials:
             continue
@@ -46,10 +50,15 @@ def read_object(
         frames = cmd.get_coords(whole, 0 if all_frames else state).reshape(-1, len(serials), 3)
         atoms = list(map(_Atom._make, rows))
         alpha_carbons = [(atom.label, atom.kind) for atom in atoms if atom.name == "CA"]
-        residues, kept = _residues(atoms, set(serials))
+        place_of = {serial: place for place, serial in enumerate(serials)}
+        positions = {
+            atom.label: frames[0, place_of[atom.serial]]
+            for atom in atoms[::-1]
+            if atom.name == "CA" and atom.serial in place_of
+        }
+        residues, kept = _residues(_in_chain_order(atoms, positions), set(serials))
         selected = [index for index, residue in enumerate(residues) if residue.label in labels]
         is_whole = len(labels) == len(dict(alpha_carbons))
-        place_of = {serial: place for place, serial in enumerate(serials)}
         models.append(
             Model(
                 name=chain_name(name, chain_id),
@@ -63,6 +72,28 @@ def read_object(
             )
         )
     return models
+
+
+def _in_chain_order(atoms: list[_Atom], alpha_carbons: dict[str, np.ndarray]) -> list[_Atom]:
+    """PyMOL sorts residues by number, which tears a fusion protein out of its place.
+
+    The file's order is taken if it makes a chain with fewer breaks. It does not after an edit.
+    """
+    resolved = {a.label: a for a in atoms if a.name == "CA" and a.label in alpha_carbons}
+    by_number, as_in_file = list(resolved.values()), sorted(resolved.values(), key=lambda a: a.rank)
+
+    def breaks(order: list[_Atom]) -> int:
+        steps = np.diff([alpha_carbons[atom.label] for atom in order], axis=0)
+        return int((np.linalg.norm(steps, axis=1) > _LONGEST_CA_STEP).sum())
+
+    def rank(atom: _Atom) -> int:
+        """An unresolved residue stays by the nearest one that the file has."""
+        if atom.label not in resolved:
+            resolved[atom.label] = min(by_number, key=lambda near: abs(near.number - atom.number))
+        return resolved[atom.label].rank
+
+    is_torn = by_number != as_in_file and breaks(as_in_file) < breaks(by_number)
+    return sorted(atoms, key=rank) if is_torn else atoms
 
 
 def _residues(

@@ -11,6 +11,7 @@ from pymol import CmdException, cmd
 
 from .client.commands import COMMANDS, Argument
 from .client.errors import FoldStatesError
+from .client.settings import MSA_SEARCHES
 
 if TYPE_CHECKING:
     from .client.workspace import Workspace
@@ -21,7 +22,7 @@ _TYPED = {
     "flag": "0|1",
     "selections": "selection, or [selection, ...]",
     "end": "selection or name",
-    "msa": "file|server",
+    "msa": "source",
     "words": "names",
     "new_folder": "folder",
     "run": "group",
@@ -152,7 +153,7 @@ def _completer(argument: Argument, is_sample_option: bool) -> list[Any] | None:
     if is_sample_option:
         options = COMMANDS["sample"].keywords
         words = [f"{o.name}={choice}" for o in options for choice in o.choices or ("",)]
-        return [cmd.Shortcut([*words, "msa=server"]), "option", ""]
+        return [cmd.Shortcut([*words, *(f"msa={search}" for search in MSA_SEARCHES)]), "option", ""]
     if argument.kind in ("selection", "end"):
         return cmd.auto_arg[0]["zoom"]
     if argument.kind == "words":

@@ -7,6 +7,7 @@ from typing import Any
 
 from pymol import cmd, importing
 
+from .client.seqres import read_seqres
 from .storage import stored
 
 
@@ -50,13 +51,8 @@ def deposited_residues(
 
 
 def _note(pymol_cmd: Any, name: str, contents: bytes) -> None:
-    chains: dict[str, dict[str, str]] = {}
-    start = contents.find(b"SEQRES")
-    header = contents[start : contents.rfind(b"\nSEQRES") + 81] if start >= 0 else b""
-    for line in header.decode("latin-1").splitlines():
-        if line.startswith("SEQRES"):
-            chain = chains.setdefault(line[11:12].strip(), {"deposited": "", "loaded": ""})
-            chain["deposited"] += f" {line[19:70]}"
+    deposited = read_seqres(contents.decode("latin-1")) if b"SEQRES" in contents else {}
+    chains = {key: {"deposited": " ".join(names), "loaded": ""} for key, names in deposited.items()}
     if chains and name in pymol_cmd.get_names():
         loaded: dict[str, list[str]] = {chain_id: [] for chain_id in chains}
         pymol_cmd.iterate(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 import time
 from collections import Counter
@@ -182,4 +183,5 @@ class PymolViewer:
 
 
 def _quoted(identifier: str) -> str:
-    return identifier if identifier.isalnum() else f'"{identifier}"'
+    """It goes into logged commands too, where a name must not be able to end the selection."""
+    return re.sub(r"[^A-Za-z0-9_]", "*", identifier) or '""'

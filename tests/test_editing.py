@@ -6,8 +6,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldstates.msa.a3m import parse_a3m
 from foldstates.msa.fitting import fit_to_chain
+from foldstates.msa.reading import parse_msa
 from foldstates.structures.editing import with_sequence
 from foldstates.structures.models import model_from_frames, selected_span
 from foldstates.structures.reading import read_chain
@@ -30,7 +30,7 @@ def test_a_trimmed_mutant_keeps_its_numbers_and_backbone(start, stop, mutations)
 
 def test_a_deletion_is_not_filled_from_the_msa_and_a_tag_is_numbered():
     sequence = f"HHHHHH{KINASE.sequence[:120]}{KINASE.sequence[160:]}"
-    msa = parse_a3m(mutant_a3m(KINASE.sequence, rows=3), "msa")
+    msa = parse_msa(mutant_a3m(KINASE.sequence, rows=3), "msa")
     _, fitted, _ = fit_to_chain(msa, with_sequence(KINASE, sequence))
     assert (fitted.sequence, fitted.labels[0], fitted.labels[-1]) == (sequence, "-5", "214")
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from foldstates import FoldStatesError
 from foldstates.files import text_content
-from foldstates.msa.a3m import parse_a3m
 from foldstates.msa.draw import draw_rows
 from foldstates.msa.fitting import fit_to_chain
+from foldstates.msa.reading import parse_msa
 from foldstates.msa.tokens import GAP, MASK
 from foldstates.structures.chain import Chain
 from foldstates.structures.reading import read_chain
@@ -22,13 +22,13 @@ from .support.inputs import OPEN_KINASE, mutant_a3m
 
 CLEAN = b">query\nMKVLAT\n>a\nMKggV-AT\n>b\n-RVLcAS\n"
 KINASE = read_chain(OPEN_KINASE)
-KINASE_MSA = parse_a3m(mutant_a3m(KINASE.sequence, rows=60), "msa")
+KINASE_MSA = parse_msa(mutant_a3m(KINASE.sequence, rows=60), "msa")
 
 
 @given(st.integers(0, 10**6), st.integers(1, 30))
 def test_deletions_agree_with_alphafolds_parser(seed, rows):
     text = mutant_a3m("ACDEFGHIKLMNPQRSTVWY", rows, seed)
-    theirs, ours = parsers.parse_a3m(text.decode()), parse_a3m(text, "msa")
+    theirs, ours = parsers.parse_a3m(text.decode()), parse_msa(text, "msa")
     first_rows = sorted({theirs.sequences.index(row) for row in theirs.sequences})
     np.testing.assert_array_equal(ours.deletions, np.array(theirs.deletion_matrix)[first_rows])
 
@@ -47,11 +47,11 @@ def test_deletions_agree_with_alphafolds_parser(seed, rows):
 )
 def test_files_as_saved_read_like_the_clean_one(saved):
     for content, name in ((saved, "x.a3m"), (gzip.compress(saved), "x.a3m.gz")):
-        assert parse_a3m(text_content(content, name), name).to_a3m() == CLEAN
+        assert parse_msa(text_content(content, name), name).to_a3m() == CLEAN
 
 
 def test_gaps_in_an_aligned_fasta_query_become_insertions():
-    msa = parse_a3m(b">q\n-MK--VL-\n>a\nAMKGGV-C\n>b\n-MR-AVL-\n", "x.afa")
+    msa = parse_msa(b">q\n-MK--VL-\n>a\nAMKGGV-C\n>b\n-MR-AVL-\n", "x.afa")
     assert msa.rows == [b"MKVL", b"MKggV-", b"MRaVL"]
 
 
@@ -59,17 +59,25 @@ def test_gaps_in_an_aligned_fasta_query_become_insertions():
     ("text", "message"),
     [
         (b"", "holds no sequence"),
-        (b"MKVLAT\n", "holds no sequence"),
+        (b"MKVLAT\n", "begins with 'MKVLAT'"),
+        (CLEAN.decode().encode("utf-16"), "as plain text"),
         (b">q\n\n", "no residue"),
         (b">q\n---\n", "all gaps"),
         (CLEAN + b">short\nMKV\n", r"sequence 4 \('short'\) has 3 aligned columns"),
         (CLEAN + b">odd\nMKV?AT\n", r"holds '\?'"),
-        (b"# STOCKHOLM 1.0\n", "Stockholm"),
+        (b"# STOCKHOLM 1.0\nq MKV\n", "cut short"),
     ],
 )
 def test_a_bad_file_is_explained(text, message):
     with pytest.raises(FoldStatesError, match=message):
-        parse_a3m(text, "x.a3m")
+        parse_msa(text, "x.a3m")
+
+
+@given(st.integers(0, 40), st.integers(150, 214))
+def test_an_msa_of_a_stretch_of_the_chain_stays_in_one_piece(start, end):
+    msa = parse_msa(mutant_a3m(KINASE.sequence[start:end], rows=9), "msa")
+    fitted, _, _ = fit_to_chain(msa, Chain.from_sequence("whole", KINASE.sequence))
+    np.testing.assert_array_equal(fitted.tokens[:, start:end], msa.tokens)
 
 
 @given(st.integers(0, 40), st.integers(120, 214), st.sampled_from(["", "HHHHHHHH"]))
@@ -99,7 +107,7 @@ def test_a_missing_loop_is_filled_and_never_joined():
     assert filled.residue_ids == KINASE.residue_ids
     assert "15 residues missing between 120 and 136" in note
     with pytest.raises(FoldStatesError, match="lacks the residues between 120 and 136"):
-        fit_to_chain(parse_a3m(mutant_a3m(broken.sequence, 3), "msa"), broken)
+        fit_to_chain(parse_msa(mutant_a3m(broken.sequence, 3), "msa"), broken)
 
 
 def test_another_proteins_msa_is_refused():
@@ -121,8 +129,8 @@ def test_a_draw_starts_with_the_query_and_repeats_no_row(depth, extra_depth, see
 
 
 def test_masking_has_the_published_shares():
-    length = 50_000
-    msa = parse_a3m(b">q\n%s\n>gaps\n%s\n" % (b"A" * length, b"-" * length), "msa")
+    length = 40_000
+    msa = parse_msa(b">q\n%s\n>gaps\n%s\n" % (b"A" * length, b"-" * length), "msa")
     draw = draw_rows(
         msa, depth=1, extra_depth=0, mask_fraction=0.5, random=np.random.default_rng(0)
     )

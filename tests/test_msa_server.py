@@ -11,10 +11,12 @@ from alphafold.data import parsers
 import foldstates
 from foldstates import FoldStatesError
 from foldstates.msa import server as client
-from foldstates.msa.a3m import parse_a3m
+from foldstates.msa.reading import parse_msa
+from foldstates.msa.search import find_msa
 from foldstates.places import cache_folder
 from foldstates.structures.reading import read_chain
 from foldstates.structures.writing import to_mmcif
+from foldstates_client.settings import Settings
 
 from .support.inputs import OPEN_KINASE, SMALL_MSA, mutant_a3m
 from .support.msa_server import msa_server, result_archive
@@ -32,7 +34,7 @@ def impatient(monkeypatch):
 
 def search(server, sequence=QUERY):
     events = []
-    text = client.search_server(sequence, server.url, events.append)
+    text = find_msa(sequence, "server", Settings(msa_server=server.url), events.append)
     return text, "\n".join(event["text"] for event in events)
 
 
@@ -85,7 +87,7 @@ def test_a_real_reply_is_joined_from_both_databases(real_data):
     rows = parsers.parse_a3m(b"".join(texts).replace(b"\0", b"").decode()).sequences
     assert len(rows) == 16457
     with msa_server(packed) as server:
-        assert parse_a3m(search(server, rows[0])[0], "msa").depth == len(set(rows))
+        assert parse_msa(search(server, rows[0])[0], "msa").depth == len(set(rows))
 
 
 def test_a_sequence_is_sent_only_when_asked_and_of_use(weights_file, tmp_path):

@@ -221,11 +221,11 @@ def test_clients_that_start_together_share_one_backend():
 
 
 def test_only_the_last_landscape_is_kept_and_a_running_run_takes_no_reference(connection):
-    job = bend(connection, 5000)
+    job = bend(connection, 4999)
     folder = first("folder", connection.events(job))["path"]
-    with pytest.raises(FoldStatesError, match="still going"):
-        connection.request("compare", run=folder, references=[CLOSED.to_message()])
     next(e for e in connection.events(job) if e["type"] == "states" and e["samples"] > 3)
+    comparing = connection.request("compare", run=folder, references=[CLOSED.to_message()])["job"]
+    assert "still going" in first("finished", connection.events(comparing))["text"]
     connection.request("cancel", job=job)
     first("finished", connection.events(job))
     (landscape,) = (event for event in connection.events(job) if event["type"] == "landscape")

@@ -10,7 +10,7 @@ from foldstates_client.settings import Settings
 from .events import Report
 from .runs.folder import RunFolder
 from .runs.job import job_from_files
-from .runs.pipeline import complete_run, start_run
+from .runs.pipeline import complete_run, sole_use, start_run
 from .runs.results import Results
 from .states.comparison import Score
 
@@ -46,8 +46,9 @@ def sample(
     references = [compare] if isinstance(compare, str | Path) else list(compare)
     job = job_from_files(source, msa, references, Settings.parse(options), on_event)
     folder = Path(out).expanduser().absolute()
-    start_run(job, folder, on_event)
-    complete_run(folder, on_event)
+    with sole_use(folder):
+        start_run(job, folder, on_event)
+        complete_run(folder, on_event)
     return open_run(folder)
 
 

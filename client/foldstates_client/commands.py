@@ -53,7 +53,9 @@ COMMANDS = {
         "Sample a chain's conformations. Its states appear as they are found, then a morph.",
         optional=(Argument("selection", "selection", "one chain, or a stretch of it"),),
         keywords=(
-            Argument("msa", "msa", "the chain's A3M file; server sends the sequence away for one"),
+            Argument(
+                "msa", "msa", "a file; server, which sends the sequence away; jackhmmer; hhblits"
+            ),
             Argument("compare", "selections", "structures to score against, a chain of each"),
             Argument("sequence", "text", "a mutant, trimmed or completed sequence to fold instead"),
             Argument("superpose", "flag", "first move the compared structures onto the chain"),

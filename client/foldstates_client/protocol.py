@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from .limits import MOST_HEADER_BYTES
+
 VERSION = 1
 LONGEST_POLL_SECONDS = 1.0
 _DTYPES = {"float32": "<f4", "int32": "<i4"}
@@ -43,6 +45,8 @@ def decode(frames: Sequence[bytes]) -> Message:
             return data
         return np.frombuffer(data, _DTYPES[fields["dtype"]]).reshape(fields["shape"])
 
+    if frames and len(frames[0]) > MOST_HEADER_BYTES:
+        raise MalformedMessage(f"its header is over {MOST_HEADER_BYTES // 10**6} MB")
     try:
         message = json.loads(frames[0], object_hook=take_from_frame)
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:

@@ -3,33 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from .errors import FoldStatesError
+from .limits import check_file_size
 from .model import Model
 from .protocol import Message
-from .settings import MSA_FROM_SERVER, Settings
+from .settings import MSA_SEARCHES, Settings
 
 
 def sampling_request(
     chain: Model, references: Sequence[Model], msa: str | None, options: Mapping[str, object]
 ) -> Message:
     settings = Settings.parse(options)
-    if settings.weights:  # The backend has another working folder.
-        settings = replace(settings, weights=str(Path(settings.weights).expanduser().absolute()))
+    given = asdict(settings)
+    for name in ("weights", "database"):  # The backend has another working folder.
+        given[name] = given[name] and str(Path(given[name]).expanduser().absolute())
     request: Message = {
         "kind": "submit",
         "chain": chain.to_message(),
         "references": [reference.to_message() for reference in references],
-        "settings": asdict(settings),
+        "settings": given,
     }
-    if msa == MSA_FROM_SERVER:
-        request["search"] = True
+    if msa in MSA_SEARCHES:
+        request["search"] = msa
     elif msa:
         path = Path(msa).expanduser()
         if not path.is_file():
             raise FoldStatesError(f"There is no file {path}.")
+        check_file_size(path.stat().st_size, path)
         request["msa"] = {"name": path.name, "content": path.read_bytes()}
     return request
 

@@ -11,6 +11,7 @@ from .errors import FoldStatesError
 
 # Given in place of an MSA file, this is the user's consent to send the sequence away.
 MSA_FROM_SERVER = "server"
+MSA_SEARCHES = (MSA_FROM_SERVER, "jackhmmer", "hhblits")
 PUBLIC_MSA_SERVER = "https://api.colabfold.com"
 
 
@@ -103,6 +104,11 @@ class Settings:
         None,
         Kind(_read_address, "an http:// or https:// address without a password", "URL"),
         "the ColabFold server that msa server asks; api.colabfold.com unless given",
+    )
+    database: str | None = _option(
+        None,
+        Kind(str, "a path", "PATH"),
+        "a FASTA file for msa jackhmmer to search, or an HH-suite database for msa hhblits",
     )
 
     @classmethod

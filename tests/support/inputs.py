@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from foldstates.msa.a3m import parse_a3m
+from foldstates.msa.reading import parse_msa
 from foldstates.structures.bonds import bonds
 from foldstates.structures.residues import LETTERS
 
@@ -17,7 +17,7 @@ SMALL_MSA = CASES / "query_only.a3m"
 
 
 def read_msa(path):
-    return parse_a3m(path.read_bytes(), str(path))
+    return parse_msa(path.read_bytes(), str(path))
 
 
 def read_tsv(path):

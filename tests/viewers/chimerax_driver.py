@@ -76,6 +76,8 @@ class Driver(BaseDriver):
 
     def select(self, selection):
         self.type(f"select {selection}")
+        # The full program does this for itself. Until then, `sel` is what it was.
+        self.session.triggers.activate_trigger("selection changed", None)
 
     def shift(self, selection):
         from chimerax.geometry import rotation, translation

@@ -1,11 +1,13 @@
 """These tests run in each viewer's own Python, on the plugin as it is built and shipped."""
 
 import os
+import shutil
 from importlib import import_module
 from importlib.util import find_spec
 
 import pytest
 
+from foldstates_client.home import chosen_home
 from foldstates_client.setup.program import choose_backend
 
 from ..support.backend import stop_default_backend
@@ -29,6 +31,7 @@ def viewer(started_viewer, capfd):
     started_viewer.begin(capfd)
     yield started_viewer
     started_viewer.end()
+    shutil.rmtree(chosen_home() / "runs", ignore_errors=True)  # Or a later test might resume one.
 
 
 @pytest.fixture

@@ -1,7 +1,12 @@
 """One suite for both viewers: typed commands, a real socket, and a backend that they start."""
 
+import gzip
 import json
+import os
 import shutil
+import signal
+import subprocess
+import threading
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -338,13 +343,59 @@ def test_mistakes_give_a_message_and_leave_nothing(viewer, tmp_path):
         assert viewer.names() == before
 
 
-@pytest.mark.parametrize(
-    "file", ["pdb1ejg.pdb", "1A8O.cif", "1A8O.pdb", "1orc.pdb", "1az5.pdb", "adk_open_charmm.pdb"]
-)
-def test_awkward_files_give_the_deposited_sequence(viewer, file, real_data):
-    structure = gemmi.read_structure(str(real_data / "awkward" / file))
-    length = len(structure.entities[0].full_sequence if structure.entities else structure[0][0])
-    assert len(sent_sequence(viewer, viewer.load(real_data / "awkward" / file))) == length
+def test_every_awkward_file_gives_the_chain_that_it_gives_from_disk(viewer, real_data, tmp_path):
+    files = sorted((real_data / "awkward").iterdir())
+    script = "from tests.support.awkward import print_chains; print_chains()"
+    command = [ROOT / ".venv/bin/python", "-c", script, *files]
+    from_disk = json.loads(subprocess.check_output(command, cwd=ROOT))
+    for file in files:
+        # ChimeraX's library alone cannot unpack files, nor does it know this ending.
+        plain = tmp_path / file.name.removesuffix(".gz").replace(".ent", ".pdb")
+        plain.write_bytes((gzip.decompress if file.suffix == ".gz" else bytes)(file.read_bytes()))
+        viewer.clear()
+        viewer.load(plain)
+        adapter = viewer.workspace.viewer
+        chain = viewer.plugin("client.chains").selected_chain(
+            adapter, adapter.chains()[0].selection
+        )
+        request = {"kind": "inspect", "chain": chain.to_message()}
+        seen = next(viewer.plugin("client.launcher").job_events(request, threading.Event()))
+        assert {key: seen[key] for key in from_disk[file.name]} == from_disk[file.name], file.name
+
+
+def test_a_backend_that_dies_is_reported_and_the_same_command_resumes(viewer):
+    options = {
+        "selection": viewer.residues(viewer.open, 100, 170),
+        "engine": "modes",
+        "samples": 60,
+    }
+    viewer.command("sample", wait=False, **options)
+    viewer.until(lambda: viewer.present("state"))
+    os.kill(json.loads(default_connection_file().read_bytes())["pid"], signal.SIGKILL)
+    viewer.until(lambda: "The backend has stopped" in viewer.log(), 10)
+    folder = folder_of(viewer.run)
+    made = {path: path.stat().st_mtime_ns for path in folder.glob("samples/*.cif")}
+    viewer.command("sample", **options)
+    assert [folder_of(run) for run in viewer.workspace.runs()] == [folder]
+    assert len(made) < len(viewer.run.samples) == 60
+    assert {path: path.stat().st_mtime_ns for path in made} == made
+    assert viewer.present("state") == sorted(path.stem for path in folder.glob("states/*"))
+
+
+def test_names_from_a_file_stay_text(viewer, tmp_path):
+    structure = gemmi.read_structure(str(CLOSED_KINASE))
+    structure[0][0].name = "A;b<i>"
+    structure.setup_entities()
+    structure.make_mmcif_document().write_file(str(tmp_path / "=x, y.cif"))
+    odd = viewer.load(tmp_path / "=x, y.cif")
+    viewer.command("sample", selection=odd, engine="modes", samples=1, compare=[viewer.open])
+    viewer.command("export", folder=str(tmp_path / "out"))
+    for folder in (tmp_path / "out", folder_of(viewer.run)):
+        (row,) = table(folder / "states.tsv")
+        assert any(heading.endswith(":A;b<i>") for heading in row)
+        assert not any(cell.startswith(("=", "+", "@")) for cell in (*row, *row.values()))
+    viewer.command("superpose", selection=viewer.workspace.viewer.chains()[-1].selection)
+    assert "Superposed on 214 residues" in viewer.log()
 
 
 def test_doctor_reports_in_the_viewer(viewer):

@@ -15,7 +15,7 @@ def test_the_documented_lines(viewer):
     folder = viewer.type("foldstates #1/A engine modes compare #2/A samples 3 wait true")
     assert folder == viewer.run.record["folder"]
     assert (viewer.model("state_1"), viewer.model("morph")) == ("#3.1.1", "#3.2")
-    viewer.type("select #1:122-159")
+    viewer.select("#1:122-159")
     viewer.type("foldstates superpose sel")
     assert "Superposed on 38 residues" in viewer.log()
     viewer.type("foldstates morph #3.1.2 to #2/A frames 5 run #3; coordset #3.2 5")

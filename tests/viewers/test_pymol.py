@@ -100,14 +100,6 @@ def test_seqres_follows_its_object_and_no_other(viewer, tmp_path):
     assert sent_sequence("piece") == KINASE[4:29]
 
 
-@pytest.mark.parametrize("file", ["pdb1ejg.pdb", "1A8O.cif", "1orc.pdb", "adk_open_charmm.pdb"])
-def test_awkward_files_give_the_same_residues_as_from_disk(viewer, file, real_data):
-    cmd.load(real_data / "awkward" / file, "odd")
-    run = foldstates.open_run(cmd.foldstates("odd", engine="modes", samples=1, wait=1))
-    sampled, on_disk = (read_chain(path) for path in (run.samples[0], real_data / "awkward" / file))
-    assert (sampled.sequence, sampled.residue_ids) == (on_disk.sequence, on_disk.residue_ids)
-
-
 def test_mistakes_in_pymols_syntax(viewer):
     for line, message in [
         ("foldstates 4ake, engin=modes", "no option 'engin'"),

@@ -27,13 +27,13 @@ def _parser() -> argparse.ArgumentParser:
     sample.add_argument(
         "input",
         metavar="INPUT",
-        help="a structure (FILE, or FILE:A for a chain), FASTA or A3M file",
+        help="a structure (FILE, or FILE:A for a chain), a sequence or an MSA",
     )
     sample.add_argument("--out", required=True, metavar="RUN", help="a new folder for the results")
     sample.add_argument(
         "--msa",
-        metavar="FILE|server",
-        help="the chain's alignment, as A3M; server sends the sequence away for one",
+        metavar="FILE|server|jackhmmer|hhblits",
+        help="the chain's alignment; or search for one, on a server or in a --database here",
     )
     sample.add_argument(
         "--compare",
@@ -74,6 +74,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         import_module(f".{parsed.command}", __package__).run(parsed)
     except (FoldStatesError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("Error: The machine ran out of memory.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)

@@ -11,7 +11,7 @@ import numpy as np
 from foldstates_client.settings import Settings
 from foldstates_weights import Checkpoint, checkpoint_for
 
-from ..errors import FoldStatesError
+from ..errors import Crashed, SampleFailed
 from ..events import Report
 from ..msa.alignment import Alignment
 from ..msa.draw import draw_rows
@@ -27,6 +27,8 @@ from .plan import PlannedSample
 
 # The share of a device's matrix-product rate that the network reaches. The GPU's is a guess.
 _CPU_EFFICIENCY, _GPU_EFFICIENCY = 0.6, 0.1
+_MOST_PROBLEMS_COMPILED = 3
+_problems_compiled: set[tuple[int, int]] = set()
 
 
 @lru_cache(maxsize=1)
@@ -38,9 +40,18 @@ def _warm_network(
     return Network(parameters, checkpoint.recycling, precision), sha256
 
 
+def _make_room_for(problem: tuple[int, int]) -> None:
+    """Each size of problem leaves 35 MB or more of compiled code. The disk keeps it too."""
+    if problem not in _problems_compiled and len(_problems_compiled) == _MOST_PROBLEMS_COMPILED:
+        _problems_compiled.clear()
+        jax.clear_caches()
+    _problems_compiled.add(problem)
+
+
 class NetworkEngine:
     def __init__(self, chain: Chain, msa: Alignment, settings: Settings, report: Report) -> None:
         self._chain, self._msa, self._settings = chain, msa, settings
+        _make_room_for((len(chain), msa.depth))
         self._checkpoint = checkpoint_for(settings.engine, settings.model)
         precision = settings.precision or device.default_precision()
         if settings.weights:
@@ -70,14 +81,13 @@ class NetworkEngine:
         except jax.errors.JaxRuntimeError as error:
             if "RESOURCE_EXHAUSTED" not in str(error):
                 raise
-            raise FoldStatesError(
+            raise Crashed(
                 f"The {self.setup.device} ran out of memory for {len(self._chain)} residues at "
                 f"depth {planned.depth}. Choose smaller depths, or a part of the chain."
             ) from error
-        if not np.isfinite(positions).all():
-            raise FoldStatesError(
-                f"Sample {planned.number} came out with coordinates that are not numbers. "
-                "Check the weights, and try precision float32."
+        if not (np.isfinite(positions).all() and np.isfinite(plddt).all()):
+            raise SampleFailed(
+                "Its coordinates are not numbers. Check the weights, and try precision float32."
             )
         exists = HAS_ATOM[self._chain.types][..., None]
         return replace(

@@ -45,6 +45,11 @@ class Alignment:
         counts = [np.bincount(column, minlength=GAP + 1) for column in self.tokens.T]
         return np.array(counts) / self.depth
 
+    @property
+    def coverage(self) -> Int[np.ndarray, " residues"]:
+        """How many rows have a residue in each column."""
+        return np.count_nonzero(self.tokens != GAP, axis=0)
+
     def without_repeats(self) -> "Alignment":
         first_rows: dict[bytes, int] = {}
         for index, row in enumerate(self.rows):

@@ -1,14 +1,19 @@
 """Fitting an alignment to a chain whose sequence is not exactly its query."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from ..errors import FoldStatesError
 from ..structures.chain import Chain
 from ..structures.pairing import pair_sequences
 from .alignment import Alignment
+from .reading import shown
 
 _LEAST_IDENTITY = 0.9
 _LEAST_COVERAGE = 0.5
+# AlphaFold2 loses accuracy below about 30 sequences (Jumper et al., 2021).
+_FEWEST_ROWS_TO_FOLD, _LONG_STRETCH = 30, 5
 
 
 def fit_to_chain(alignment: Alignment, chain: Chain) -> tuple[Alignment, Chain, list[str]]:
@@ -18,7 +23,8 @@ def fit_to_chain(alignment: Alignment, chain: Chain) -> tuple[Alignment, Chain, 
     pairs = max(1, len(in_chain))
     if identical / pairs < _LEAST_IDENTITY or pairs / len(chain) < _LEAST_COVERAGE:
         raise FoldStatesError(
-            f"The MSA is not for {chain.name}. Its first sequence covers {len(in_chain)} of the "
+            f"The MSA is not for {chain.name}. Its first sequence, {shown(alignment.names[0])}, "
+            f"covers {len(in_chain)} of the "
             f"chain's {len(chain)} residues, and is {identical / pairs:.0%} identical to them."
         )
 
@@ -61,3 +67,23 @@ def fit_to_chain(alignment: Alignment, chain: Chain) -> tuple[Alignment, Chain, 
         f"{columns.count(-1)}; columns left out: {len(query) - len(columns) + columns.count(-1)})."
     )
     return alignment.with_query(letters, np.array(columns)), filled, notes
+
+
+def depth_notes(alignment: Alignment, chain: Chain, depths: Iterable[int]) -> list[str]:
+    """How much the alignment has to go on, for a chain that it has been fitted to."""
+    coverage = alignment.coverage
+    notes = [
+        f"The MSA has {alignment.depth:,} distinct sequences, which cover "
+        f"{coverage.mean() / alignment.depth:.0%} of the chain on average."
+    ]
+    thin = coverage < min(_FEWEST_ROWS_TO_FOLD, alignment.depth / 2)
+    edges = np.flatnonzero(np.diff(np.r_[False, thin, False])).reshape(-1, 2)
+    labels = chain.labels
+    if stretches := [f"{labels[a]} to {labels[b - 1]}" for a, b in edges if b - a >= _LONG_STRETCH]:
+        notes[0] += f" Few of them reach residues {', '.join(stretches)}."
+    if too_deep := sorted({depth for depth in depths if depth > alignment.depth}):
+        notes.append(
+            f"The MSA is too shallow for depth {', '.join(map(str, too_deep))}. Those samples all "
+            "use the whole of it, so they will vary little."
+        )
+    return notes

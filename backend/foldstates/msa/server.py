@@ -1,6 +1,5 @@
 """Getting an MSA from ColabFold's MMseqs2 server (Mirdita et al., Nat Methods 19, 679, 2022)."""
 
-import hashlib
 import io
 import tarfile
 import threading
@@ -10,15 +9,12 @@ from importlib.metadata import version
 
 import httpx
 
-from foldstates_client.settings import PUBLIC_MSA_SERVER
+from foldstates_client.limits import check_file_size
 
 from ..errors import FoldStatesError
 from ..events import Cancelled, Report, notice
-from ..files import write_atomically
-from ..places import cache_folder
-from .a3m import parse_a3m
 
-_MODE = "env"  # UniRef30 and the environmental database, as ColabFold searches by default.
+MODE = "env"  # UniRef30 and the environmental database, as ColabFold searches by default.
 _RESULT_FILES = ("uniref.a3m", "bfd.mgnify30.metaeuk30.smag30.a3m")
 _POLL_SECONDS, _REQUEST_SECONDS, _DEADLINE_MINUTES = 5.0, 15.0, 60.0
 _MOST_FAILURES_IN_A_ROW = 4
@@ -34,39 +30,14 @@ _FINAL = {
 }
 
 
-def search_server(
-    sequence: str, url: str | None, report: Report, cancelled: threading.Event | None = None
-) -> bytes:
-    """The sequence's MSA as A3M. It is sent only if this server's answer is not in the cache."""
-    url = (url or PUBLIC_MSA_SERVER).rstrip("/")
-    key = hashlib.sha256(f"{url}\n{_MODE}\n{sequence}".encode()).hexdigest()
-    cached = cache_folder() / "msas" / f"{key}.a3m"
-    if cached.exists():
-        report(notice(f"Using the MSA that {url} gave earlier. Nothing is sent."))
-        return cached.read_bytes()
-
-    report(notice(f"Sending the sequence to {url} for an MSA."))
+def search_server(sequence: str, url: str, report: Report, cancelled: threading.Event) -> bytes:
     headers = {"User-Agent": f"foldstates/{version('foldstates')}"}
     try:
         # Redirects are not followed: the sequence goes only where the user said.
         with httpx.Client(base_url=url, headers=headers, timeout=_REQUEST_SECONDS) as client:
-            text = _wait_for_result(client, sequence, report, cancelled or threading.Event())
-        alignment = parse_a3m(text, "its answer")
-        if alignment.query != sequence:
-            raise FoldStatesError("its answer is for another sequence")
-    except (FoldStatesError, httpx.InvalidURL) as error:
-        raise FoldStatesError(
-            f"Could not get an MSA from {url}: {str(error).rstrip('.')}. "
-            "Try again later, or give an A3M file."
-        ) from error
-    if alignment.depth == 1:
-        raise FoldStatesError(
-            f"{url} found no relatives of this sequence. To fold it alone, which seldom works, "
-            "give a FASTA file of the sequence as the MSA."
-        )
-    report(notice(f"The MSA has {alignment.depth:,} distinct sequences."))
-    write_atomically(cached, alignment.to_a3m())
-    return cached.read_bytes()
+            return _wait_for_result(client, sequence, report, cancelled)
+    except httpx.InvalidURL as error:
+        raise FoldStatesError(str(error)) from error
 
 
 def _wait_for_result(
@@ -78,7 +49,7 @@ def _wait_for_result(
         try:
             if ticket is None:
                 response = client.post(
-                    "ticket/msa", data={"q": f">101\n{sequence}\n", "mode": _MODE}
+                    "ticket/msa", data={"q": f">101\n{sequence}\n", "mode": MODE}
                 )
             else:
                 response = client.get(f"ticket/{ticket}")
@@ -111,6 +82,7 @@ def _joined_msas(download: httpx.Response) -> bytes:
     try:
         with tarfile.open(fileobj=io.BytesIO(download.content), mode="r:gz") as archive:
             names = [name for name in _RESULT_FILES if name in archive.getnames()]
+            check_file_size(sum(archive.getmember(name).size for name in names), "its answer")
             return b"\n".join(file.read() for file in map(archive.extractfile, names) if file)
     except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
         raise ValueError(f"the archive is damaged: {error}") from error

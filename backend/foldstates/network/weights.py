@@ -2,6 +2,8 @@
 
 import hashlib
 import shutil
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,11 +11,13 @@ from foldstates_weights import CATALOGUE, Checkpoint
 
 from ..errors import FoldStatesError
 from ..events import Report, notice
-from ..files import replacing
+from ..files import SCRATCH_FILES, replacing
 from ..places import cached_weights
 from .checkpoint import Parameters, checked, read_checkpoint
 from .download import download, source_url
 from .model import parameter_shapes
+
+_SECONDS_TILL_ABANDONED = 600
 
 
 class Weights(NamedTuple):
@@ -55,6 +59,10 @@ def fetch_weights(checkpoint: Checkpoint, report: Report) -> Path:
             f"({checkpoint.credit}; {checkpoint.licence})."
         )
     )
+    for leftover in path.parent.glob(SCRATCH_FILES):  # From a download that was killed.
+        with suppress(OSError):
+            if time.time() - leftover.stat().st_mtime > _SECONDS_TILL_ABANDONED:
+                leftover.unlink()
     try:
         with replacing(path) as scratch:
             download(checkpoint, scratch, report)

@@ -41,6 +41,8 @@ class Analysis:
 
     def write_morph(self, report: Report) -> None:
         """A tour of the largest states. A lone state is reached from the start structure."""
+        if not self._shown:  # This process has taken over from one that crashed.
+            self.update(report, final=True)
         states = self._results.grouping.states
         largest = sorted(states, key=lambda number: -len(states[number].members))
         tour = _short_tour([self._shown[number][1] for number in largest[:_MOST_STATES_IN_MORPH]])

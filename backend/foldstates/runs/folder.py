@@ -18,9 +18,9 @@ from ..engines.engine import Setup
 from ..engines.plan import PlannedSample, plan_samples
 from ..errors import FoldStatesError
 from ..events import Event
-from ..files import write_atomically
-from ..msa.a3m import parse_a3m
+from ..files import SCRATCH_FILES, write_atomically
 from ..msa.alignment import Alignment
+from ..msa.reading import parse_msa
 from ..structures.chain import Chain
 from ..structures.reading import read_chain, read_frames, read_prediction, read_provenance
 from ..structures.writing import to_mmcif
@@ -29,7 +29,8 @@ from .job import Job
 FORMAT_VERSION = 1
 _RECORDED_PACKAGES = ("foldstates", "jax", "jaxlib", "dm-haiku", "numpy", "gemmi", "tmtools")
 # File managers leave these in a folder that the user sees as empty.
-_CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+_CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini", SCRATCH_FILES)
+_FAILED = ".failed"
 
 
 class RunFolder:
@@ -46,9 +47,7 @@ class RunFolder:
     @classmethod
     def start(cls, path: Path, job: Job) -> "RunFolder":
         """Make a folder for the job, or take up the same job where it stopped."""
-        inputs = {"chain.cif": to_mmcif([job.chain])} if job.chain.resolved.any() else {}
-        if job.msa is not None:
-            inputs["msa.a3m"] = job.msa.to_a3m()
+        inputs = dict(job.input_files)
         record = _new_record(job, inputs)
         if (path / "run.json").exists() and (earlier := cls(path)).has_results:
             earlier._check_same_job(record)
@@ -56,14 +55,19 @@ class RunFolder:
         elif (path / "run.json").exists():
             earlier._remove_inputs()
         elif path.exists() and (
-            not path.is_dir() or any(entry.name not in _CLUTTER for entry in path.iterdir())
+            not path.is_dir()
+            or not all(any(map(entry.match, _CLUTTER)) for entry in path.iterdir())
         ):
             raise FoldStatesError(f"{path} already holds other files. Choose a new folder.")
 
         inputs |= _record_references(job.references, record["references"])
         _write_record(path, record)
         for name, content in inputs.items():
-            write_atomically(path / "inputs" / name, content)
+            write_atomically(path / "inputs" / name, content, durable=True)
+        # What a killed process was writing goes, and what failed gets another try.
+        for pattern in (SCRATCH_FILES, f"*/{SCRATCH_FILES}", f"samples/*{_FAILED}"):
+            for leftover in path.glob(pattern):
+                leftover.unlink()
         return cls(path)
 
     @cached_property
@@ -129,7 +133,7 @@ class RunFolder:
 
     def read_msa(self) -> Alignment:
         path = self.path / "inputs/msa.a3m"
-        return parse_a3m(path.read_bytes(), str(path))
+        return parse_msa(path.read_bytes(), str(path))
 
     @property
     def provenance(self) -> dict[str, str]:
@@ -154,14 +158,36 @@ class RunFolder:
         _write_record(self.path, updated)
 
     def sample_file(self, number: int) -> Path:
-        digits = max(3, len(str(len(self.plan))))
-        return self.path / "samples" / f"sample_{number:0{digits}}.cif"
+        return self.path / "samples" / f"{self._sample_name(number)}.cif"
 
     def state_file(self, number: int) -> Path:
         return self.path / "states" / f"state_{number}.cif"
 
+    @property
+    def morph_file(self) -> Path:
+        return self.path / "morph.cif"
+
     def finished_samples(self) -> list[int]:
-        return [number for number, _, _ in self.plan if self.sample_file(number).exists()]
+        return self._samples_with(".cif")
+
+    def failed_samples(self) -> dict[int, str]:
+        """The reasons, by number."""
+        return {
+            number: self.sample_file(number).with_suffix(_FAILED).read_text("utf-8").strip()
+            for number in self._samples_with(_FAILED)
+        }
+
+    def missing_samples(self) -> list[PlannedSample]:
+        dealt_with = {*self.finished_samples(), *self._samples_with(_FAILED)}
+        return [planned for planned in self.plan if planned.number not in dealt_with]
+
+    def record_failure(self, number: int, reason: str) -> None:
+        write_atomically(self.sample_file(number).with_suffix(_FAILED), f"{reason}\n".encode())
+
+    def write_sample(self, number: int, sample: Chain) -> None:
+        write_atomically(
+            self.sample_file(number), to_mmcif([sample], self.provenance), durable=True
+        )
 
     @property
     def has_results(self) -> bool:
@@ -176,7 +202,7 @@ class RunFolder:
 
     def read_morph(self) -> tuple[list[Chain], list[tuple[int, str]]] | None:
         """Its frames, and the number and name of those that are real structures."""
-        path = self.path / "morph.cif"
+        path = self.morph_file
         if not path.exists():
             return None
         stops = re.findall(r"(.+?) at model (\d+)(?:, |$)", read_provenance(path)["stops"])
@@ -184,20 +210,27 @@ class RunFolder:
 
     def write_morph(self, frames: Sequence[Chain], stops: Sequence[tuple[int, str]]) -> None:
         listed = ", ".join(f"{name} at model {frame}" for frame, name in stops)
-        self.write_models(self.path / "morph.cif", frames, stops=listed)
+        self.write_models(self.morph_file, frames, stops=listed)
 
     def write_models(self, path: Path, frames: Sequence[Chain], **details: str) -> None:
         write_atomically(path, to_mmcif(frames, {**self.provenance, **details}))
+
+    def _samples_with(self, suffix: str) -> list[int]:
+        names = {path.stem for path in (self.path / "samples").glob(f"*{suffix}")}
+        return [number for number, _, _ in self.plan if self._sample_name(number) in names]
+
+    def _sample_name(self, number: int) -> str:
+        return f"sample_{number:0{max(3, len(str(len(self.plan))))}}"
 
     def _read_model(self, path: Path) -> Chain:
         return read_chain(path) if self.settings.engine == "modes" else read_prediction(path)
 
     def _check_same_job(self, record: dict[str, Any]) -> None:
-        # The weights may have moved. Their hash is compared once they are loaded.
+        # These may have moved. What came from them is compared by its hash.
         differences = [
             name
             for name, value in record["settings"].items()
-            if name != "weights" and value != self.record["settings"].get(name)
+            if name not in ("weights", "database") and value != self.record["settings"].get(name)
         ] + [part for part in ("sequence", "inputs") if record[part] != self.record[part]]
         if differences:
             raise FoldStatesError(
@@ -252,4 +285,4 @@ def _record_references(
 
 
 def _write_record(path: Path, record: dict[str, Any]) -> None:
-    write_atomically(path / "run.json", json.dumps(record, indent=2).encode() + b"\n")
+    write_atomically(path / "run.json", json.dumps(record, indent=2).encode() + b"\n", durable=True)

@@ -1,28 +1,33 @@
 """What a user asks for, checked and made ready before anything is written."""
 
+import hashlib
+import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from foldstates_client.settings import MSA_FROM_SERVER, OPTIONS, Settings
+from foldstates_client import VERSION
+from foldstates_client.limits import FEWEST_RESIDUES, MOST_RESIDUES, check_length
+from foldstates_client.settings import MSA_SEARCHES, OPTIONS, Settings
 
 from ..engines.plan import plan_samples
 from ..errors import FoldStatesError
 from ..events import Report
 from ..files import read_text
-from ..msa.a3m import fasta_records, parse_a3m, typed_sequence
 from ..msa.alignment import Alignment
-from ..msa.fitting import fit_to_chain
-from ..msa.server import search_server
+from ..msa.fitting import depth_notes, fit_to_chain
+from ..msa.reading import alignment_of, parse_msa, read_records, typed_sequence
+from ..msa.search import find_msa
 from ..structures.chain import Chain
 from ..structures.pairing import pair_resolved
 from ..structures.reading import read_chain, short_name
+from ..structures.writing import to_mmcif
 
-_FEWEST_RESIDUES, _MOST_RESIDUES = 8, 3000
-_ALIGNMENT_SUFFIXES = (".a3m", ".a2m", ".afa", ".sto")
-_SEQUENCE_SUFFIXES = (".fasta", ".fa", ".faa", ".fas", ".fsa", ".seq", ".txt")
+_ALIGNMENT_SUFFIXES = (".a3m", ".a2m", ".afa", ".sto", ".stk", ".sth", ".stockholm")
+_SEQUENCE_SUFFIXES = (".fasta", ".fa", ".faa", ".fas", ".fsa", ".mfa", ".seq", ".txt")
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,20 @@ class Job:
     references: Sequence[Chain]
     settings: Settings
     notes: Sequence[str]
+
+    @cached_property
+    def input_files(self) -> dict[str, bytes]:
+        files = {"chain.cif": to_mmcif([self.chain])} if self.chain.resolved.any() else {}
+        return files if self.msa is None else {**files, "msa.a3m": self.msa.to_a3m()}
+
+    @property
+    def digest(self) -> str:
+        """The same for jobs that would make the same samples."""
+        weights = Path(self.settings.weights or "")
+        changed = weights.is_file() and weights.stat().st_mtime_ns
+        described = (self.chain.sequence, self.settings, changed, platform.node(), VERSION)
+        content = b"".join([repr(described).encode(), *self.input_files.values()])
+        return hashlib.sha256(content).hexdigest()[:8]
 
 
 def make_job(
@@ -46,22 +65,19 @@ def make_job(
             f"The {settings.engine} engine needs a multiple sequence alignment (MSA) of "
             f"{chain.name}. Give an A3M file with --msa FILE, or let --msa server send the "
             "sequence to ColabFold's server (in PyMOL: msa=FILE or msa=server; in ChimeraX: "
-            "msa FILE or msa server). The modes engine needs none."
+            "msa FILE or msa server). To search a database here, give jackhmmer or hhblits as the "
+            "MSA. The modes engine needs none."
         )
     else:
         msa, chain, notes = fit_to_chain(msa, chain)
         _check_length(chain)
-        if msa.depth < max(planned.depth or 0 for planned in plan_samples(settings)):
-            notes.append(
-                f"The MSA is shallow (distinct sequences: {msa.depth}). Greater depths use all "
-                "of it, so those samples will vary little."
-            )
+        notes += depth_notes(msa, chain, (one.depth or 0 for one in plan_samples(settings)))
     _check_references(chain, references, settings)
     return Job(chain, msa, references, settings, notes)
 
 
 def sequence_to_search(chain: Chain, references: Sequence[Chain], settings: Settings) -> str | None:
-    """What to send to an MSA server: nothing for a job that needs no MSA or is bound to fail."""
+    """What to search for: nothing for a job that needs no MSA or is bound to fail."""
     if settings.engine == "modes":
         return None
     _check_length(chain)
@@ -89,19 +105,20 @@ def job_from_files(
     msa = None
     if suffix in _ALIGNMENT_SUFFIXES + _SEQUENCE_SUFFIXES:
         text = read_text(path)
-        records = fasta_records(text, str(path))
+        is_bare = suffix in _SEQUENCE_SUFFIXES and b">" not in text and b"STOCKHOLM" not in text
+        records = [(b"", text)] if is_bare else read_records(text, str(path))
         if suffix in _ALIGNMENT_SUFFIXES or len(records) > 1:
-            msa = parse_a3m(text, str(path))
+            msa = alignment_of(records, str(path))
         sequence = msa.query if msa else typed_sequence(records[0][1], str(path))
         chain = Chain.from_sequence(short_name(path), sequence)
     else:
         chain = read_chain(source)
     references = [read_chain(file) for file in reference_files]
-    if msa_file == MSA_FROM_SERVER:
+    if isinstance(msa_file, str) and msa_file in MSA_SEARCHES:
         if query := sequence_to_search(chain, references, settings):
-            msa = parse_a3m(search_server(query, settings.msa_server, report), "the server's MSA")
+            msa = parse_msa(find_msa(query, msa_file, settings, report), "the MSA that was found")
     elif msa_file is not None:
-        msa = parse_a3m(read_text(Path(msa_file).expanduser()), str(msa_file))
+        msa = parse_msa(read_text(Path(msa_file).expanduser()), str(msa_file))
     return make_job(chain, msa, references, settings)
 
 
@@ -114,15 +131,11 @@ def _check_references(chain: Chain, references: Sequence[Chain], settings: Setti
 
 
 def _check_length(chain: Chain) -> None:
-    if not _FEWEST_RESIDUES <= len(chain) <= _MOST_RESIDUES:
-        raise FoldStatesError(
-            f"{chain.name} has {len(chain):,} residues. "
-            f"FoldStates takes from {_FEWEST_RESIDUES} to {_MOST_RESIDUES:,}."
-        )
+    check_length(len(chain), chain.name, FEWEST_RESIDUES, MOST_RESIDUES)
 
 
 def _check_for_modes(chain: Chain, msa: Alignment | None, settings: Settings) -> list[str]:
-    if chain.resolved.sum() < _FEWEST_RESIDUES:
+    if chain.resolved.sum() < FEWEST_RESIDUES:
         raise FoldStatesError(
             f"The modes engine bends a structure, and {chain.name} has {chain.resolved.sum()} "
             "residues with coordinates. Give it a PDB or mmCIF file."

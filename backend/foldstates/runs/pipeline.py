@@ -1,23 +1,43 @@
 """A run from start to end. The command line and the server differ only in where steps execute."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import filelock
+
+from ..errors import Crashed, FoldStatesError
 from ..events import Cancelled, Event, Report, notice
+from ..places import cache_folder
 from .analysis import Analysis
 from .folder import RunFolder
 from .job import Job
-from .sampling import make_samples
+from .sampling import give_up_on, make_samples
 
 Step = Callable[[Any, Report], None]
 Executor = Callable[[Step, Any, Report], None]
 
+_TRIES = 3
+
 
 def _here(step: Step, argument: Any, report: Report) -> None:
     step(argument, report)
+
+
+@contextmanager
+def sole_use(path: Path) -> Iterator[None]:
+    """Two processes in one folder would undo each other's states and tables."""
+    name = hashlib.sha256(bytes(path.resolve())).hexdigest()
+    try:
+        held = filelock.FileLock(cache_folder() / "locks" / name).acquire(timeout=0)
+    except filelock.Timeout:
+        raise FoldStatesError(f"The run in {path} is still going.") from None
+    with held:
+        yield
 
 
 def start_run(job: Job, path: Path, report: Report) -> None:
@@ -29,8 +49,7 @@ def start_run(job: Job, path: Path, report: Report) -> None:
 def complete_run(
     path: Path, report: Report, *, sampler: Executor = _here, analyst: Executor = _here
 ) -> None:
-    """Make the missing samples, reporting states as they form. Cancelling keeps what there is."""
-
+    """Make the missing samples, reporting states as they form. What is made stays in any case."""
     analysed = 0
 
     def note_states(event: Event) -> None:
@@ -38,16 +57,47 @@ def complete_run(
         analysed = event["samples"] if event["type"] == "states" else analysed
         report(event)
 
+    def analyse(step: Step) -> None:
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                return analyst(step, path, note_states)
+            except Crashed as error:
+                if not tries_left:
+                    raise FoldStatesError(str(error)) from error
+                report(notice(f"{error} Starting it again."))
+        return None
+
     def follow(event: Event) -> None:
         report(event)
         # An update takes in all that is on disk, so a quick sampler's events need not each wait.
         if event["type"] == "sample" and event["number"] > analysed:
-            analyst(_update_states, path, note_states)
+            analyse(_update_states)
 
-    analyst(_forget_earlier_run, path, report)
-    with suppress(Cancelled):
-        sampler(make_samples, path, follow)
-    analyst(_conclude, path, report)
+    analyse(_forget_earlier_run)
+    try:
+        _sample_through_crashes(path, follow, sampler)
+    except (Cancelled, FoldStatesError):
+        analyse(_final_states)
+        raise
+    analyse(_final_states)
+    analyse(_morph)
+
+
+def _sample_through_crashes(path: Path, report: Report, sampler: Executor) -> None:
+    """A crash costs time, and at worst the one sample that crashes again and again."""
+    crashes: Counter[int] = Counter()
+    while True:
+        try:
+            return sampler(make_samples, path, report)
+        except Crashed as error:
+            run = RunFolder(path)
+            if not (missing := run.missing_samples()):
+                return None
+            crashes[number := missing[0].number] += 1
+            if crashes[number] < _TRIES:
+                report(notice(f"{error} Starting it again."))
+            else:
+                give_up_on(run, number, error, report)
 
 
 @lru_cache(maxsize=1)
@@ -63,6 +113,12 @@ def _update_states(path: Path, report: Report) -> None:
     _analysis(path).update(report)
 
 
-def _conclude(path: Path, report: Report) -> None:
+def _final_states(path: Path, report: Report) -> None:
     _analysis(path).update(report, final=True)
-    _analysis(path).write_morph(report)
+
+
+def _morph(path: Path, report: Report) -> None:
+    try:
+        _analysis(path).write_morph(report)
+    finally:
+        _analysis.cache_clear()

@@ -1,5 +1,6 @@
 """A run's states and scores: as tables in its folder, and as events for viewers."""
 
+import csv
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,8 @@ from ..structures.models import model_from_frames
 from ..structures.superposition import displacements
 from .folder import RunFolder
 from .tables import read_table, score_columns, scores_in, write_table
+
+_FAILED = "failed: "
 
 
 def model_entry(frames: list[Chain], anchor: Chain) -> dict[str, Any]:
@@ -39,6 +42,8 @@ class Results:
         members: dict[str, list[int]] = {}
         try:
             for row in read_table(run.path / "samples.tsv"):
+                if row["set_aside"].startswith(_FAILED):
+                    continue
                 number = _sample_number(row["sample"])
                 results.mean_plddt[number] = float(row["mean_plddt"]) if row["mean_plddt"] else None
                 results.scores[number] = scores_in(row, run.crystal_names)
@@ -52,7 +57,7 @@ class Results:
                 results.grouping.states[int(row["state"])] = State(
                     members.get(row["state"], []), representative, row["reliable"] == "yes"
                 )
-        except (KeyError, ValueError, TypeError) as error:
+        except (KeyError, ValueError, TypeError, AttributeError, csv.Error) as error:
             raise FoldStatesError(f"The tables in {run.path} cannot be read: {error}") from error
         return results
 
@@ -119,6 +124,10 @@ class Results:
                 **measures(sample),
             }
             for sample in sorted(self.scores)
+        ]
+        sample_rows += [
+            {"sample": self.run.sample_file(number).stem, "set_aside": f"{_FAILED}{reason}"}
+            for number, reason in self.run.failed_samples().items()
         ]
         state_rows = [
             {

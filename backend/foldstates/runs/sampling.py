@@ -5,8 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from ..engines.engine import Engine
+from ..errors import Crashed, FoldStatesError, SampleFailed
 from ..events import Report, notice
 from .folder import RunFolder
+
+_MOST_FAILURES_IN_A_ROW = 3
 
 
 def _open_engine(run: RunFolder, report: Report) -> Engine:
@@ -38,8 +41,7 @@ class _TimeLeft:
 
 def make_samples(path: Path, report: Report) -> None:
     run = RunFolder(path)
-    finished = set(run.finished_samples())
-    missing = [planned for planned in run.plan if planned.number not in finished]
+    finished, missing = run.finished_samples(), run.missing_samples()
     engine = _open_engine(run, report)
     run.record_setup(engine.setup)
     report(run.record_event())
@@ -62,14 +64,30 @@ def make_samples(path: Path, report: Report) -> None:
         report(
             {
                 "type": "progress",
-                "done": len(finished) + index + share,
+                "done": len(run.plan) - len(missing) + index + share,
                 "total": len(run.plan),
                 "seconds_left": time_left.after(sum(costs[:index]) + share * costs[index]),
             }
         )
 
     for index, planned in enumerate(missing):
-        sample = engine.sample(planned, partial(report_progress, index))
-        run.write_models(run.sample_file(planned.number), [sample])
+        try:
+            sample = engine.sample(planned, partial(report_progress, index))
+        except MemoryError as error:
+            raise Crashed("The machine ran out of memory.") from error
+        except SampleFailed as error:
+            give_up_on(run, planned.number, error, report)
+            continue
+        run.write_sample(planned.number, sample)
         report_progress(index, 1.0)
         report({"type": "sample", "number": planned.number})
+
+
+def give_up_on(run: RunFolder, number: int, error: FoldStatesError, report: Report) -> None:
+    """Record a failure. The run goes on, unless it looks as if all the rest would fail too."""
+    run.record_failure(number, str(error))
+    failed = run.failed_samples()
+    in_a_row = all(number - back in failed for back in range(_MOST_FAILURES_IN_A_ROW))
+    if in_a_row or len(failed) == len(run.plan):
+        raise FoldStatesError(f"The run stops at sample {number}, which failed. {error}")
+    report(notice(f"Sample {number} failed, and is left out. {error}"))

@@ -9,9 +9,9 @@ from pathlib import Path
 import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
-from ..files import replacing
+from foldstates_client.limits import MOST_MESSAGE_BYTES
 
-_LARGEST_FRAME_BYTES = 2**30
+from ..files import replacing
 
 
 class _OneKey:
@@ -36,7 +36,7 @@ def listening(connection_file: Path) -> Iterator["zmq.Socket[bytes]"]:
 
         socket = stack.enter_context(context.socket(zmq.ROUTER))
         socket.linger = 200
-        socket.maxmsgsize = _LARGEST_FRAME_BYTES
+        socket.maxmsgsize = MOST_MESSAGE_BYTES
         socket.curve_secretkey = server_secret
         socket.curve_server = True
         socket.bind("tcp://127.0.0.1:*")

@@ -8,18 +8,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from foldstates_client.limits import MOST_OPEN_JOBS
 from foldstates_client.protocol import Message
+from foldstates_client.settings import MSA_FROM_SERVER, MSA_SEARCHES
 
 from ..errors import FoldStatesError
-from ..events import Cancelled, Event, Report, notice
-from ..msa.server import search_server
-from ..runs.pipeline import Step, complete_run
+from ..events import Cancelled, Event, Report
+from ..msa.search import find_msa
+from ..runs.pipeline import Step, complete_run, sole_use
 from .questions import QUESTIONS
 from .steps import plan_requested_search, start_requested_run
-from .worker import Worker, WorkerDied
+from .worker import Worker
 
 _FINISHED_JOBS_KEPT = 16
-_MOST_OPEN_JOBS = 100
 
 
 class Job:
@@ -27,7 +28,6 @@ class Job:
         self.id = uuid.uuid4().hex
         self.events: list[Event] = []
         self.cancelled = threading.Event()
-        self.folder: Path | None = None
 
     @property
     def finished(self) -> bool:
@@ -40,13 +40,11 @@ class Job:
                 self.events[old["event"] - 1] = {"type": "superseded", "event": old["event"]}
         self.events.append({**event, "event": len(self.events) + 1})
 
-    def count(self, kind: str) -> int:
-        return sum(event["type"] == kind for event in self.events)
-
 
 class Jobs:
     def __init__(self) -> None:
-        self.sampler, self.analyst = Worker("sampling"), Worker("analysis")
+        # What a user asks of a run waits neither for samples nor for another run's morph.
+        self.workers = {name: Worker(name) for name in ("sampling", "analysis", "questions")}
         self._jobs: dict[str, Job] = {}
         self._queue: list[Job] = []
         self._queue_changed = threading.Condition()
@@ -64,12 +62,10 @@ class Jobs:
         return self._submit(lambda job: self._sample(job, request))
 
     def submit_question(self, request: Message) -> Job:
-        if request["type"] == "compare" and any(
-            job.folder == Path(request["run"]) and not job.finished for job in self._jobs.values()
-        ):
-            raise FoldStatesError("That run is still going. Add references when it has ended.")
         step = QUESTIONS[request["type"]]
-        return self._submit(lambda job: self.analyst.execute(step, request, job.publish))
+        return self._submit(
+            lambda job: self.workers["questions"].execute(step, request, job.publish, job.cancelled)
+        )
 
     def cancel(self, job: Job) -> None:
         with self._queue_changed:
@@ -77,12 +73,14 @@ class Jobs:
             self._queue_changed.notify_all()
 
     def close(self) -> None:
-        self.sampler.close()
-        self.analyst.close()
+        for job in self._jobs.values():
+            self.cancel(job)
+        for worker in self.workers.values():
+            worker.close()
 
     def _submit(self, work: Callable[[Job], None]) -> Job:
-        if self.open_count >= _MOST_OPEN_JOBS:
-            raise FoldStatesError(f"The backend already has {_MOST_OPEN_JOBS} jobs. Try later.")
+        if self.open_count >= MOST_OPEN_JOBS:
+            raise FoldStatesError(f"The backend already has {MOST_OPEN_JOBS} jobs. Try later.")
         finished = [job for job in self._jobs.values() if job.finished]
         for old in finished[:-_FINISHED_JOBS_KEPT]:
             del self._jobs[old.id]
@@ -93,41 +91,37 @@ class Jobs:
 
     def _sample(self, job: Job, request: Message) -> None:
         def in_sampler(step: Step, argument: Any, report: Report) -> None:
-            # A crash costs the sample in hand, unless that same sample crashes again.
-            made_before_crash = None
-            while True:
-                try:
-                    return self.sampler.execute(step, argument, report, job.cancelled)
-                except WorkerDied as error:
-                    if job.count("sample") == made_before_crash:
-                        raise
-                    made_before_crash = job.count("sample")
-                    report(notice(f"{error} Starting it again."))
+            self.workers["sampling"].execute(step, argument, report, job.cancelled)
 
-        if request.get("search") is True:
+        if request.get("search"):
             request = {**request, "msa": self._search(job, request)}
-        self.analyst.execute(start_requested_run, request, job.publish)
-        folder = job.folder = Path(job.events[-1]["path"])
-        try:
-            self._wait_for_turn(job)
-            complete_run(folder, job.publish, sampler=in_sampler, analyst=self.analyst.execute)
-        finally:
-            with self._queue_changed:
-                self._queue.remove(job)
-                self._queue_changed.notify_all()
-            if not (folder / "samples").exists():  # Failed tries would pile up unseen.
-                shutil.rmtree(folder, ignore_errors=True)
+        self.workers["questions"].execute(start_requested_run, request, job.publish)
+        folder = Path(job.events[-1]["path"])
+        request.clear()  # Its MSA need not stay in memory for as long as the job waits.
+        with sole_use(folder):
+            try:
+                self._wait_for_turn(job)
+                analyst = self.workers["analysis"].execute
+                complete_run(folder, job.publish, sampler=in_sampler, analyst=analyst)
+            finally:
+                with self._queue_changed:
+                    self._queue.remove(job)
+                    self._queue_changed.notify_all()
+                if not any(folder.glob("samples/*.cif")):  # Failed tries would pile up unseen.
+                    shutil.rmtree(folder, ignore_errors=True)
 
     def _search(self, job: Job, request: Message) -> Message | None:
         """A search is minutes of waiting, so it stays in the job's thread and holds no worker."""
-        searches: list[Event] = []
-        self.analyst.execute(plan_requested_search, request, searches.append)
-        if not searches:
+        source = MSA_FROM_SERVER if request["search"] is True else request["search"]
+        if source not in MSA_SEARCHES:
+            raise FoldStatesError(f"search must be true, or one of: {', '.join(MSA_SEARCHES)}.")
+        planned: list[Event] = []
+        self.workers["questions"].execute(plan_requested_search, request, planned.append)
+        if not planned:
             return None
-        text = search_server(
-            searches[0]["sequence"], searches[0]["url"], job.publish, job.cancelled
-        )
-        return {"name": "the server's MSA", "content": text}
+        sequence, settings = planned[0]["sequence"], planned[0]["settings"]
+        text = find_msa(sequence, source, settings, job.publish, job.cancelled)
+        return {"name": "the MSA that was found", "content": text}
 
     def _wait_for_turn(self, job: Job) -> None:
         with self._queue_changed:

@@ -1,17 +1,18 @@
-"""The requests that need no sampling. They run in the analysis worker, and wait for no run."""
+"""The requests that need no sampling. They have a worker of their own, and wait for no run."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
-from foldstates_client.model import Model
+from foldstates_client.limits import MOST_FRAMES
 from foldstates_client.protocol import Message
 
 from ..errors import FoldStatesError
 from ..events import Report
 from ..runs import review
 from ..runs.folder import RunFolder
-from ..runs.pipeline import Step
+from ..runs.pipeline import Step, sole_use
 from ..runs.results import model_entry
 from ..structures.chain import Chain
 from ..structures.models import frames_from_model, selected_span
@@ -19,18 +20,21 @@ from ..structures.pairing import pair_sequences
 from ..structures.residues import RESIDUE_NAMES
 from ..structures.superposition import displacements, fit_frames
 from ..torsion.morph import morph
-from .requests import chain_in, reading_request
+from .requests import chain_in, model_in, reading_request
 
-_MOST_FRAMES = 500
 # Tags, trimming and a few mutations aside, it is the same protein.
 _SAME_PROTEIN_IDENTITY, _SAME_PROTEIN_OVERLAP = 0.9, 0.5
 
 
+def _named_sequence(letters: str) -> Chain:
+    return Chain.from_sequence("A sequence", str.upper(letters) or "X")
+
+
 def _inspect(request: Message, report: Report) -> None:
     with reading_request():
-        model = Model.from_message(request["chain"]) if "chain" in request else None
-        chain = selected_span(model) if model else Chain.from_sequence("", request["sequence"])
-        others = [Chain.from_sequence("", letters) for letters in request.get("candidates", ())]
+        model = model_in(request["chain"]) if "chain" in request else None
+        chain = selected_span(model) if model else _named_sequence(request["sequence"])
+        others = [_named_sequence(letters) for letters in request.get("candidates", ())]
 
     def is_same_protein(other: Chain) -> bool:
         paired, _, identical = pair_sequences(*sorted((chain, other), key=len))
@@ -58,9 +62,10 @@ def _inspect(request: Message, report: Report) -> None:
 def _morph(request: Message, report: Report) -> None:
     with reading_request():
         start, end, text = chain_in(request["start"]), chain_in(request["end"]), request["frames"]
-    if not (str(text).strip().isdecimal() and 2 <= int(text) <= _MOST_FRAMES):
-        raise FoldStatesError(f"frames must be a whole number from 2 to {_MOST_FRAMES}.")
-    placed = fit_frames([end], start, request.get("region"))[0].moved(end)
+    if not (re.fullmatch(r"\s*\d{1,9}\s*", str(text)) and 2 <= int(text) <= MOST_FRAMES):
+        raise FoldStatesError(f"frames must be a whole number from 2 to {MOST_FRAMES}.")
+    with reading_request():
+        placed = fit_frames([end], start, request.get("region"))[0].moved(end)
     frames = morph([start, placed], int(text) - 1)
     stops = [(1, start.name), (len(frames), end.name)]
     report({"type": "morph", "stops": stops, **model_entry(frames, frames[0])})
@@ -80,7 +85,8 @@ def _open(request: Message, report: Report) -> None:
 def _compare(request: Message, report: Report) -> None:
     with reading_request():
         references = [chain_in(fields) for fields in request["references"]]
-    review.add_references(_run_in(request), references, report)
+    with sole_use(_run_in(request).path):
+        review.add_references(_run_in(request), references, report)
 
 
 def _models(request: Message, report: Report) -> None:
@@ -102,7 +108,7 @@ def _superpose(request: Message, report: Report) -> None:
     with reading_request():
         onto = chain_in(request["onto"])
         for entry in request["models"]:
-            frames = frames_from_model(Model.from_message(entry["model"]))
+            frames = frames_from_model(model_in(entry["model"]))
             fits = fit_frames(frames, onto, request.get("region"), entry.get("stops", [1]))
             placed = [fit.moved(frame) for fit, frame in zip(fits, frames, strict=True)]
             report(

@@ -72,7 +72,7 @@ class _Server:
     def _handle(self, sender: _Sender, request: Message) -> None:
         match str(request["type"]):
             case "ping":
-                workers = {"sampling": self._jobs.sampler.pid, "analysis": self._jobs.analyst.pid}
+                workers = {name: worker.pid for name, worker in self._jobs.workers.items()}
                 jobs = self._jobs.open_count
                 self._reply(
                     sender,

@@ -8,17 +8,13 @@ import time
 import traceback
 from typing import Any
 
-from ..errors import FoldStatesError
+from ..errors import Crashed, FoldStatesError
 from ..events import Cancelled, Event, Report
 from ..runs.pipeline import Step
 
 # A step that cannot stop within this time, in a compile or a long pass, is killed.
-_SECONDS_TO_STOP = 1.5
-_POLL_SECONDS = 0.1
-
-
-class WorkerDied(FoldStatesError):
-    pass
+_SECONDS_TO_STOP = 0.5
+_POLL_SECONDS = 0.05
 
 
 def _serve(pipe: Any, stop_wanted: Any) -> None:
@@ -45,6 +41,8 @@ def _serve(pipe: Any, stop_wanted: Any) -> None:
             pipe.send(None)
         except (FoldStatesError, Cancelled) as error:
             pipe.send(error)
+        except MemoryError:
+            pipe.send(Crashed("The machine ran out of memory."))
         except OSError as error:
             pipe.send(FoldStatesError(str(error)))
         except Exception as error:
@@ -68,7 +66,7 @@ class Worker:
     ) -> None:
         """Run `step` in the child, passing on its events and raising what it raises."""
         with self._lock:
-            if self._closed:
+            if self._closed or (cancelled is not None and cancelled.is_set()):
                 raise Cancelled
             if not self._process.is_alive():
                 self._start()
@@ -79,12 +77,16 @@ class Worker:
                     report(message)
             except BaseException as error:
                 self._kill()  # Its next messages would be taken for those of the next step.
+                if self._closed:
+                    raise Cancelled from error
                 if isinstance(error, EOFError | OSError):
-                    raise WorkerDied(
+                    raise Crashed(
                         f"The {self._name} process stopped (exit code {self._process.exitcode}). "
                         "It may have run out of memory."
                     ) from error
                 raise
+            if isinstance(message, Crashed):
+                self._kill()  # Only a new process starts with all its memory free.
         if message is not None:
             raise message
 

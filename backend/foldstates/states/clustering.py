@@ -21,6 +21,7 @@ _SHORTEST_CA_STEP = 2.5
 _SMALLEST_STATE_SHARE = 0.03
 # Long chains are compared on evenly spaced residues, which describe their shape as well.
 _MOST_RESIDUES_COMPARED = 256
+_SAMPLES_NUMBERED_SINGLY, _SAMPLES_PER_NUMBERING = 200, 25
 
 
 class State(NamedTuple):
@@ -82,9 +83,13 @@ class Clusterer:
         self._differences = np.pad(self._differences, (0, 1))
         row = [self._difference(newest, other) for other in range(newest + 1)]
         self._differences[newest] = self._differences[:, newest] = row
+        # Numbers are handed on here, so they do not depend on when anybody looks at the groups.
+        if newest < _SAMPLES_NUMBERED_SINGLY or newest % _SAMPLES_PER_NUMBERING == 0:
+            states = self.group().states.items()
+            self._state_of = {one: number for number, state in states for one in state.members}
 
     def group(self, *, final: bool = False) -> Grouping:
-        """A state keeps its number from call to call. The `final` call closes gaps in them."""
+        """A state keeps its number as samples are added. The `final` call closes gaps in them."""
         everyone = range(len(self._flaws))
         sound = [sample for sample in everyone if not self._flaws[sample]]
         groups = self._groups(sound or list(everyone))
@@ -99,7 +104,7 @@ class Clusterer:
             vacant = sorted(set(range(1, len(kept) + 1)) - set(numbers))
             numbers = [number if number <= len(kept) else vacant.pop(0) for number in numbers]
         numbered = sorted(zip(numbers, kept, strict=True))
-        self._state_of = {sample: number for number, members in numbered for sample in members}
+        in_a_state = {sample for members in kept for sample in members}
         return Grouping(
             {
                 number: State(members, self._most_central(members), reliable=bool(sound))
@@ -108,7 +113,7 @@ class Clusterer:
             {
                 sample: self._flaws[sample] or "rare"
                 for sample in everyone
-                if sample not in self._state_of
+                if sample not in in_a_state
             },
         )
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from foldstates_client.limits import check_length
+
 from .residues import ATOM_NAMES, CA, residue_types
 
 ResidueId = tuple[int, str]
@@ -26,6 +28,7 @@ class Chain:
 
     @classmethod
     def from_sequence(cls, name: str, sequence: str) -> "Chain":
+        check_length(len(sequence), name or "A sequence")
         ids = [(number, "") for number in range(1, len(sequence) + 1)]
         return cls(name, "A", sequence, ids, np.full((len(sequence), len(ATOM_NAMES), 3), np.nan))
 

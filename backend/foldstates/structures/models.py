@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from jaxtyping import Bool
 
+from foldstates_client.limits import check_length
 from foldstates_client.model import Model, Residue
 
 from ..errors import FoldStatesError
@@ -15,8 +16,17 @@ from .chain import Chain, complete_numbering
 from .pairing import pair_sequences
 from .residues import ATOM_NAMES, CA, RESIDUE_NAMES, SLOT, C, N, amino_acid_letter, possible_atoms
 
+_FURTHEST = 10**6  # Å
 # Selenomethionine's selenium, and the names that force fields use.
-_ATOM_SYNONYMS = {"SE": "SD", "OT1": "O", "OC1": "O", "OT2": "OXT", "OC2": "OXT"}
+_ATOM_SYNONYMS = {
+    "SE": "SD",
+    "OT1": "O",
+    "OC1": "O",
+    "O1": "O",
+    "OT2": "OXT",
+    "OC2": "OXT",
+    "O2": "OXT",
+}
 
 
 def chain_from_model(model: Model) -> Chain:
@@ -52,6 +62,14 @@ def _within_deposited(chain: Chain, names: list[str]) -> Chain:
     in_chain, places, _ = pair_sequences(chain, Chain.from_sequence("", "".join(letters)))
     if len(in_chain) < len(chain):  # The header does not describe these atoms.
         return chain
+    # Where letters repeat beside a gap the alignment is a toss-up, and the numbering knows better.
+    numbers = np.array([number for number, _ in chain.residue_ids])
+    by_number = numbers + int(np.median(places - numbers))
+    if (np.diff([-1, *by_number, len(letters)]) > 0).all():
+        matches = [
+            sum(map(str.__eq__, np.take(letters, at), chain.sequence)) for at in (by_number, places)
+        ]
+        places = by_number if matches[0] >= matches[1] else places
     for place, letter in zip(places, chain.sequence, strict=True):
         letters[place] = letter
     return chain.spread_over("".join(letters), places)
@@ -59,6 +77,7 @@ def _within_deposited(chain: Chain, names: list[str]) -> Chain:
 
 def _listed_residues(model: Model) -> Chain:
     """The amino acids of the first frame. Of an atom's alternate locations, the first counts."""
+    check_length(len(model.residues), model.name)
     positions = np.full((len(model.residues), len(ATOM_NAMES), 3), np.nan)
     atoms = zip(model.atom_names, model.atom_residues.tolist(), model.coordinates[0], strict=True)
     for name, residue, position in reversed(list(atoms)):
@@ -67,6 +86,7 @@ def _listed_residues(model: Model) -> Chain:
         if (slot := SLOT.get(_ATOM_SYNONYMS.get(name, name))) is not None:
             positions[residue, slot] = position
 
+    positions[~(np.abs(positions) < _FURTHEST).all(axis=-1)] = np.nan  # As after a blown-up run.
     has_backbone = np.isfinite(positions[:, [N, CA, C]]).all(axis=(1, 2))
     letters = [
         amino_acid_letter(residue.name) or ("X" if backbone else "")

@@ -23,13 +23,24 @@ N, CA, C, CB, O, SG, OXT = (SLOT[name] for name in ("N", "CA", "C", "CB", "O", "
 SIDE_CHAIN = [slot for slot in SLOT.values() if slot not in (N, CA, C, CB, O, OXT)]  # beyond Cβ
 
 # Force fields name protonation states; gemmi does not know them, or takes them for ligands.
-_FORCE_FIELD_LETTERS = {
-    **dict.fromkeys(("HID", "HIE", "HIP", "HSD", "HSE", "HSP"), "H"),
-    "CYX": "C",
-    "CYM": "C",
-    "ASH": "D",
-    "GLH": "E",
-    "LYN": "K",
+_FORCE_FIELD_NAMES = {
+    "H": "HID HIE HIP HSD HSE HSP HISA HISB HISD HISE HISH HISP HIS1",
+    "C": "CYX CYM CYSH CYS1 CYS2",
+    "D": "ASH ASPH ASPP",
+    "E": "GLH GLUH GLUP",
+    "K": "LYN LSN LYSH LYSN",
+    "R": "ARN ARGN",
+    "Y": "TYM",
+}
+FORCE_FIELD_LETTERS = {
+    name: letter for letter, names in _FORCE_FIELD_NAMES.items() for name in names.split()
+}
+# Amber names the residues at a chain's ends NALA, CHIE and so on.
+FORCE_FIELD_LETTERS |= {
+    end + name: letter
+    for name, letter in (*zip(RESIDUE_NAMES, LETTERS, strict=True), *FORCE_FIELD_LETTERS.items())
+    for end in "NC"
+    if len(name) == 3
 }
 
 
@@ -88,8 +99,8 @@ def possible_atoms(sequence: str) -> Bool[np.ndarray, "residues 37"]:
 
 def amino_acid_letter(residue_name: str) -> str | None:
     """The letter of a residue or of its unmodified parent; None if it is no known amino acid."""
-    if residue_name in _FORCE_FIELD_LETTERS:
-        return _FORCE_FIELD_LETTERS[residue_name]
+    if residue_name in FORCE_FIELD_LETTERS:
+        return FORCE_FIELD_LETTERS[residue_name]
     known = gemmi.find_tabulated_residue(residue_name)
     if not known.is_amino_acid():
         return None

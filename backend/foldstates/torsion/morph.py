@@ -6,6 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from foldstates_client.limits import MOST_RESIDUES, check_length
+
 from ..structures.chain import Chain
 from ..structures.pairing import pair_resolved
 from ..structures.residues import CA, SIDE_CHAIN
@@ -20,6 +22,7 @@ _WINDING_PROBES = 41
 def morph(stops: Sequence[Chain], frames_per_leg: int) -> list[Chain]:
     """Frames through the stops as they lie in space, on the atoms that all of them have."""
     stops = _common_atoms(stops)
+    check_length(len(stops[0]), stops[0].name, most=MOST_RESIDUES)
     skeleton = Skeleton(stops[0])
     frames = [stops[0]]
     for start, end in pairwise(stops):

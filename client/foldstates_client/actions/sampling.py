@@ -37,11 +37,21 @@ def do_sample(
     run = task.run = Run.create(viewer, f"{chain.name}_states", loaded)
     run.record["shown"] = list(show)
     task.status = "Starting…"
+
+    def take(event: Message) -> Steps:
+        nonlocal run
+        for earlier in task.workspace.runs() if event["type"] == "folder" else ():
+            if earlier.record["folder"] == event["path"]:  # It is being resumed.
+                run.group.close()
+                run = task.run = earlier
+                run.display(list(show))
+        return _take(run, event)
+
     try:
         if superpose and references:
             yield from lay_on(task, chain, _selections(task, loaded[1:]))
-        yield from task.ask(request, lambda event: _take(run, event))
-        if run.record["onto"]:  # The user superposed while states were still arriving.
+        yield from task.ask(request, take)
+        if run.record["onto"] and not task.cancelled.is_set():  # Superposed while it was going.
             yield from lay_run(task, run)
     finally:
         _conclude(task, run)
@@ -66,8 +76,6 @@ def do_open(task: Task, folder: str) -> Work:
 
 def do_compare(task: Task, selection: str, superpose: bool = False, run: str | None = None) -> Work:
     found = task.run = task.workspace.find_run(run)
-    if task.workspace.is_sampling(found):
-        raise FoldStatesError("That run is still going. Add references when it has ended.")
     references = selected_chains(task.viewer, selection)
     names = [reference.name for reference in references]
     task.status = f"Scoring every sample against {', '.join(names)}…"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Callable
 
@@ -12,7 +13,17 @@ from ..settings import OPTIONS, PUBLIC_MSA_SERVER, option_help
 from .parts import Menu, button, row
 from .qt import QtWidgets
 
-_DEFAULTS = {"seed": "0", "model": "5", "msa_server": PUBLIC_MSA_SERVER, "weights": "downloaded"}
+_DEFAULTS = {
+    "seed": "0",
+    "model": "5",
+    "msa_server": PUBLIC_MSA_SERVER,
+    "weights": "downloaded",
+    "database": "none",
+}
+_FILE_PROMPTS = {
+    "weights": "Choose the weights",
+    "database": "Choose a FASTA database, or any file of an HH-suite database",
+}
 _TITLES = {"msa_server": "MSA server", "model": "AlphaFold2 model"}
 
 
@@ -25,7 +36,7 @@ class AdvancedOptions(QtWidgets.QWidget):
         form.setContentsMargins(0, 0, 0, 0)
         form.setSpacing(4)
         form.setFieldGrowthPolicy(form.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        # The MSA server, and by engine the weights: they belong to the lab, not to one run.
+        # The MSA server, the database and each engine's weights belong to the lab, not to a run.
         self._remembered: dict[str, str] = {}
         with suppress(OSError, ValueError):
             self._remembered = json.loads(_memory_file().read_bytes())
@@ -48,24 +59,25 @@ class AdvancedOptions(QtWidgets.QWidget):
                 field.textChanged.connect(lambda *_: changed())
             field.setToolTip(option_help(name))
             self.fields[name] = field
-            browse = [button("…", "Choose a file", self._browse)] if name == "weights" else []
+            tip = _FILE_PROMPTS.get(name)
+            browse = [button("…", tip, partial(self.browse, name))] if tip else []
             form.addRow(_TITLES.get(name, name.replace("_", " ").capitalize()), row(field, *browse))
 
     def values(self) -> dict[str, str]:
         """Those that the user has set, and the engine uses."""
         used = (name for name in self.fields if self._applies(name))
-        return {name: text for name in used if (text := self._text(name))}
+        return {name: text for name in used if (text := self.text(name))}
 
     def set_engine(self, engine: str) -> None:
         if engine != self._engine:  # Cfold's and AlphaFold2's weights would each load as the other.
-            self._remembered[self._engine], self._engine = self._text("weights"), engine
-            self._set_weights(self._remembered.get(engine, ""))
+            self._remembered[self._engine], self._engine = self.text("weights"), engine
+            self._set_text("weights", self._remembered.get(engine, ""))
         for name, field in self.fields.items():
             field.setEnabled(self._applies(name))
 
     def remember(self) -> None:
-        self._remembered[self._engine] = self._text("weights")
-        self._remembered["msa_server"] = self._text("msa_server")
+        self._remembered[self._engine] = self.text("weights")
+        self._remembered.update({name: self.text(name) for name in ("msa_server", "database")})
         with suppress(OSError):  # The run matters more.
             _memory_file().write_text(json.dumps(self._remembered), "utf-8")
 
@@ -74,19 +86,19 @@ class AdvancedOptions(QtWidgets.QWidget):
             return self._engine == "alphafold2"
         return self._engine != "modes" or not OPTIONS[name].metadata["network_only"]
 
-    def _text(self, name: str) -> str:
+    def text(self, name: str) -> str:
         field = self.fields[name]
         return field.key if isinstance(field, Menu) else field.text().strip()
 
-    def _browse(self) -> None:
-        path, _ = QtWidgets.QFileDialog.getOpenFileName(self, "Choose the weights")
+    def browse(self, name: str) -> None:
+        path, _ = QtWidgets.QFileDialog.getOpenFileName(self, _FILE_PROMPTS[name])
         if path:
-            self._set_weights(path)
+            self._set_text(name, path)
 
-    def _set_weights(self, path: str) -> None:
-        field = self.fields["weights"]
+    def _set_text(self, name: str, text: str) -> None:
+        field = self.fields[name]
         assert isinstance(field, QtWidgets.QLineEdit)
-        field.setText(path)
+        field.setText(text)
 
 
 def _memory_file() -> Path:

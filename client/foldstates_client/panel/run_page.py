@@ -23,7 +23,7 @@ _PRESETS = {
     "standard": "Standard (78 samples)",
     "paper": "As in the paper (104 samples)",
 }
-_BROWSE = ""
+_BROWSE, _BROWSE_DATABASE = "file…", "database…"
 _MOST_TICKED = 4
 _TICKED, _UNTICKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 
@@ -78,6 +78,7 @@ class RunPage(QtWidgets.QWidget):
         layout.addWidget(self._area)
         layout.addWidget(self.run)
         self._offer_settings()
+        self._prefer_local_search()
 
     def refresh(self, is_ready: bool) -> None:
         loaded = (self._workspace.viewer.loaded(), is_ready)
@@ -162,7 +163,7 @@ class RunPage(QtWidgets.QWidget):
         ]
 
     def _server(self) -> str:
-        return self.advanced.values().get("msa_server", PUBLIC_MSA_SERVER)
+        return self.advanced.text("msa_server") or PUBLIC_MSA_SERVER
 
     def _host(self) -> str:
         try:
@@ -173,17 +174,30 @@ class RunPage(QtWidgets.QWidget):
     def _offer_settings(self) -> None:
         self.advanced.set_engine(self.engine.key)
         self.msa.setEnabled(self.engine.key != "modes")
-        file = {self._msa_file: Path(self._msa_file).name} if self._msa_file else {}
-        self.msa.offer({MSA_FROM_SERVER: f"From {self._host()}", **file, _BROWSE: "Choose a file…"})
+        sources = {MSA_FROM_SERVER: f"From {self._host()}"}
+        if self._msa_file:
+            sources[self._msa_file] = Path(self._msa_file).name
+        if database := self.advanced.text("database"):
+            is_fasta = Path(database).is_file() and not database.endswith((".ffdata", ".ffindex"))
+            sources["jackhmmer" if is_fasta else "hhblits"] = f"Search {Path(database).name}"
+        sources.update({_BROWSE: "Choose a file…", _BROWSE_DATABASE: "Search a database here…"})
+        self.msa.offer(sources)
         self._workspace.revision += 1
 
     def _choose_msa(self) -> None:
         if self.msa.key == _BROWSE:
-            kinds = "Alignments (*.a3m *.a2m *.afa *.fasta *.fa *.gz);;All files (*)"
+            kinds = "Alignments (*.a3m *.a2m *.afa *.sto *.fasta *.fa *.gz);;All files (*)"
             path, _ = QtWidgets.QFileDialog.getOpenFileName(self, "Choose the MSA", "", kinds)
             self._msa_file = path or self._msa_file
             self._offer_settings()
             self.msa.key = self._msa_file or MSA_FROM_SERVER
+        elif self.msa.key == _BROWSE_DATABASE:
+            self.advanced.browse("database")
+            self._prefer_local_search()
+
+    def _prefer_local_search(self) -> None:
+        for key in (MSA_FROM_SERVER, "hhblits", "jackhmmer"):  # The last that is on offer stays.
+            self.msa.key = key
 
     def _unfold(self, is_open: bool) -> None:
         self.advanced.setVisible(is_open)
