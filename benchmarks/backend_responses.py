@@ -41,7 +41,9 @@ def main(folder):
         return time.perf_counter() - start
 
     wait_for("started", job := submit(200))
-    pings = [seconds(lambda: connection.request("ping")) + (time.sleep(0.02) or 0) for _ in range(50)]
+    pings = [
+        seconds(lambda: connection.request("ping")) + (time.sleep(0.02) or 0) for _ in range(50)
+    ]
     print(f"Slowest of 50 pings during a compile: {1000 * max(pings):.0f} ms")
     answered = seconds(lambda: connection.request("cancel", job=job))
     ended = answered + seconds(lambda: wait_for("finished", job))

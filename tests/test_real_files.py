@@ -148,7 +148,7 @@ def lines(first, last, *, chain="A", shift=0, segment=""):
 
 
 def chain_of(tmp_path, *parts, which=""):
-    (tmp_path / "x.pdb").write_text("\n".join(line for part in parts for line in part))
+    (tmp_path / "x.pdb").write_text("\n".join(line for part in parts for line in part), "utf-8")
     return read_chain(f"{tmp_path / 'x.pdb'}{which}")
 
 
@@ -190,3 +190,8 @@ def test_numbering_places_a_gap_between_repeated_letters(tmp_path):
     for gap in range(3, 20):
         chain = chain_of(tmp_path, header, lines(1, gap), lines(gap + 2, 26))
         assert chain.labels == Chain.from_sequence("", "A" * 26).labels
+
+
+def test_a_hard_space_among_the_atoms_is_an_error_that_names_the_line(tmp_path):
+    with pytest.raises(FoldStatesError, match="line 3 has a character"):
+        chain_of(tmp_path, ["REMARK Müller", ATOMS[0], ATOMS[1].replace(" ", "\xa0", 1)], ATOMS[2:])

@@ -20,6 +20,7 @@ class Driver(BaseDriver):
         return f"#{self.type(f'open {str(path)!r}')[0].id_string}"
 
     def type(self, line):
+        from chimerax.atomic import check_for_changes
         from chimerax.core.commands import run
         from chimerax.core.errors import UserError
 
@@ -27,6 +28,8 @@ class Driver(BaseDriver):
             return run(self.session, line, log=False)
         except UserError as error:
             raise Refused(str(error)) from error
+        finally:
+            check_for_changes(self.session)  # As a redraw would. Without it `sel` can be stale.
 
     def log(self):
         return "".join(text for _, text in self.session.messages)
@@ -76,8 +79,6 @@ class Driver(BaseDriver):
 
     def select(self, selection):
         self.type(f"select {selection}")
-        # The full program does this for itself. Until then, `sel` is what it was.
-        self.session.triggers.activate_trigger("selection changed", None)
 
     def shift(self, selection):
         from chimerax.geometry import rotation, translation

@@ -18,6 +18,12 @@ def read_pdb(text: bytes) -> gemmi.Structure:
         letter = FORCE_FIELD_LETTERS[line[2].decode()]
         return line[1] + f"{gemmi.expand_one_letter(letter, gemmi.ResidueKind.AA)} ".encode()
 
+    # It would shift the columns, and lose the atom without a word.
+    if not text.isascii() and (odd := re.search(rb"(?m)^(ATOM|HETATM).*[\x80-\xff]", text)):
+        line = text.count(b"\n", 0, odd.start()) + 1
+        raise ValueError(
+            f"line {line} has a character that is not plain text, such as a hard space"
+        )
     # gemmi would take a name's fourth letter for part of the chain's, and old files' line numbers
     # for charges.
     text = _ATOM_WITH_LONG_NAME.sub(standard_name, text)
