@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 
 from . import VERSION, is_older
 from .connection import Connection, NoAnswer
@@ -16,7 +17,8 @@ from .setup.program import backend_program, start_program
 _IDLE_MINUTES = 30
 _START_SECONDS, _STOP_SECONDS = 60, 5
 _PING_SECONDS = 1.0
-_starting = threading.Lock()
+# Held from finding the backend until it has a job, so that it is not retired in between.
+_starting = threading.RLock()
 
 
 def _ping() -> Message | None:
@@ -44,22 +46,28 @@ def connect() -> Connection:
 
 
 def job_events(request: Message, cancelled: threading.Event) -> Iterator[Message]:
-    with connect() as connection:
-        if not cancelled.is_set():
-            yield from connection.events(connection.request(**request)["job"], 0, cancelled)
+    with ExitStack() as stack:
+        with _starting:
+            connection = stack.enter_context(connect())
+            job = None if cancelled.is_set() else connection.request(**request)["job"]
+        if job:
+            yield from connection.events(job, 0, cancelled)
 
 
 def stop_if_idle() -> None:
-    running = _ping()
-    if running is None:
-        return
-    if running["jobs"]:
-        raise FoldStatesError("The earlier backend is still at work. Try again when it is done.")
-    with Connection(default_connection_file()) as connection:
-        connection.request("shutdown")
-    deadline = time.monotonic() + _STOP_SECONDS
-    while default_connection_file().exists() and time.monotonic() < deadline:
-        time.sleep(0.02)
+    with _starting:
+        running = _ping()
+        if running is None:
+            return
+        if running["jobs"]:
+            raise FoldStatesError(
+                "The earlier backend is still at work. Try again when it is done."
+            )
+        with Connection(default_connection_file()) as connection:
+            connection.request("shutdown")
+        deadline = time.monotonic() + _STOP_SECONDS
+        while default_connection_file().exists() and time.monotonic() < deadline:
+            time.sleep(0.02)
 
 
 def _start() -> Message:

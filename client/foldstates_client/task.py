@@ -34,6 +34,7 @@ class Task:
         self.share_done: float | None = None
         self.cancelled = threading.Event()
         self.is_waiting = False  # For a thread, so that stepping on is of no use.
+        self.is_advancing = False
         self.finished = False
         self.result: Any = None
         self.error: str | None = None

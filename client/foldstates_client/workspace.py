@@ -27,7 +27,7 @@ class Workspace:
         self.last_ended: Task | None = None
         self._work: dict[Task, Work] = {}
         self._awaited: set[Task] = set()
-        self._stepping = threading.Lock()
+        self._stepping = threading.RLock()
         self._is_called = False
 
     @property
@@ -104,7 +104,9 @@ class Workspace:
             try:
                 tasks = self.tasks
                 for task in reversed(tasks):  # The user is waiting for the newest.
-                    self._advance(task, time.monotonic() + _SECONDS_PER_TURN / len(tasks))
+                    # PyMOL may run a queued command in the middle of a step, and so step again.
+                    if not (task.finished or task.is_advancing):
+                        self._advance(task, time.monotonic() + _SECONDS_PER_TURN / len(tasks))
             finally:
                 self._stepping.release()
         return bool(self._work)
@@ -134,7 +136,7 @@ class Workspace:
         return (yield from getattr(module, f"do_{task.command}")(task, **given) or ())
 
     def _advance(self, task: Task, deadline: float) -> None:
-        work, ended = self._work[task], True
+        work, ended, task.is_advancing = self._work[task], True, True
         try:
             while not task.run or task.run.group.exists:
                 next(work)
@@ -154,6 +156,7 @@ class Workspace:
             task.cancelled.set()
             raise
         finally:
+            task.is_advancing = False
             if ended:
                 del self._work[task]
                 task.finished = True

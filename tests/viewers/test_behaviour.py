@@ -402,3 +402,13 @@ def test_doctor_reports_in_the_viewer(viewer):
     viewer.command("doctor")
     for words in ("Plugin:", "Backend:", "Device:", "not downloaded yet"):
         assert words in viewer.log()
+
+
+def test_a_command_that_runs_within_a_step_does_not_hang(viewer):
+    def interrupted(task):
+        viewer.workspace.perform("wait", {}, wait=True)
+        yield
+
+    task = viewer.workspace.start_quietly(interrupted)
+    viewer.until(lambda: task.finished, 10)
+    assert task.error is None

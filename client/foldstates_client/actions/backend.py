@@ -25,10 +25,11 @@ def do_install(task: Task) -> Work:
 
 
 def do_backend(task: Task, program: str = "") -> Work:
+    earlier = backend.find_backend()
     if program:
         backend.choose_backend(program)
     task.viewer.log(f"The backend is {backend.backend_program()}")
-    if program:
+    if backend.find_backend() != earlier:
         yield from task.follow(_retire_running_backend, lambda event: None)
         yield from check_health(task)
 

@@ -15,5 +15,7 @@ def do_cancel(task: Task) -> None:
 
 def do_wait(task: Task) -> Work:
     task.is_waiting = True
-    while any(other.command != "wait" for other in task.workspace.tasks):
+    while any(
+        not (other.command == "wait" or other.is_advancing) for other in task.workspace.tasks
+    ):
         yield

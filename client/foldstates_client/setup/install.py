@@ -52,7 +52,7 @@ def install(cancelled: threading.Event) -> Iterator[Message]:
 
 
 def _stage(text: str, share: float, *, log: bool = False) -> Message:
-    return {"type": "stage", "text": text, "share": share, "log": log}
+    return {"type": "stage", "text": text, "share": round(share, 3), "log": log}
 
 
 @contextmanager
