@@ -1,20 +1,27 @@
 """Plans, seeds and dropout."""
 
+import re
 from collections import Counter
 
 import haiku as hk
 import jax
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import foldstates
+from foldstates import FoldStatesError
 from foldstates.engines.plan import plan_samples
+from foldstates.msa.draw import draw_rows
+from foldstates.msa.reading import parse_msa
+from foldstates.network import device
+from foldstates.network.cost import bytes_needed
 from foldstates.network.evoformer import shared_dropout
+from foldstates.network.features import make_features
 from foldstates_client.settings import Settings
 
-from .support.inputs import SMALL_MSA
+from .support.inputs import SMALL_MSA, mutant_a3m
 from .support.standin import CASES
 
 
@@ -82,3 +89,29 @@ def test_dropout_shares_its_mask_along_rows_and_keeps_the_mean():
     assert (dropped == 0).mean() == pytest.approx(0.25, abs=0.01)
     assert dropped.mean() == pytest.approx(1, abs=0.015)
     np.testing.assert_array_equal(dropout.apply({}, None, ones), ones)
+
+
+def test_a_job_that_cannot_fit_is_refused_with_what_would(tmp_path, monkeypatch):
+    monkeypatch.setattr(device, "memory_bytes", lambda: 2 * 10**9)
+    (tmp_path / "x.a3m").write_bytes(mutant_a3m("ACDEFGHIKL" * 20, rows=1100))
+    with pytest.raises(FoldStatesError, match="200 residues at depth 1,024 need about") as refusal:
+        foldstates.sample(tmp_path / "x.a3m", tmp_path / "run", depths="16,1024")
+    length, depth = map(int, re.findall(r"up to (\d+)", str(refusal.value)))
+    assert bytes_needed(length, 1024, 76) <= 2e9 < bytes_needed(length + 1, 1024, 76)
+    assert bytes_needed(200, depth, 76) <= 2e9 < bytes_needed(200, depth + 1, 76)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 70), st.integers(1, 12))
+@settings(max_examples=10)
+def test_profiles_equal_those_counted_one_row_at_a_time(seed, length, depth):
+    random = np.random.default_rng(seed)
+    query = "".join(random.choice(list("ACDX"), length))
+    msa = parse_msa(mutant_a3m(query, rows=40, seed=seed), "x")
+    draw = draw_rows(msa, depth=depth, extra_depth=5, mask_fraction=0.3, random=random)
+    centres = draw.masked_centres
+    counts = np.eye(23)[centres]
+    for row in set(range(msa.depth)) - set(draw.centre_rows.tolist()):
+        shared = ((centres == msa.tokens[row]) & (centres < 21)).sum(axis=1)
+        counts[shared.argmax()] += np.eye(23)[msa.tokens[row]]
+    expected = counts / counts.sum(axis=-1, keepdims=True)
+    np.testing.assert_allclose(make_features(msa, draw).centres[..., 25:48], expected, atol=1e-5)

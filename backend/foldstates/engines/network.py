@@ -16,14 +16,14 @@ from ..events import Report
 from ..msa.alignment import Alignment
 from ..msa.draw import draw_rows
 from ..network import device
-from ..network.cost import operations_per_pass
+from ..network.cost import check_fit, operations_per_pass
 from ..network.features import Features, make_features
 from ..network.model import Network
 from ..network.weights import fetch_weights, load_weights
 from ..structures.chain import Chain
 from ..structures.residues import HAS_ATOM
 from .engine import Setup
-from .plan import PlannedSample
+from .plan import PlannedSample, plan_samples
 
 # The share of a device's matrix-product rate that the network reaches. The GPU's is a guess.
 _CPU_EFFICIENCY, _GPU_EFFICIENCY = 0.6, 0.1
@@ -53,6 +53,8 @@ class NetworkEngine:
         self._chain, self._msa, self._settings = chain, msa, settings
         _make_room_for((len(chain), msa.depth))
         self._checkpoint = checkpoint_for(settings.engine, settings.model)
+        deepest = max(plan_samples(settings), key=lambda planned: planned.depth or 0)
+        check_fit(len(chain), *self._rows(deepest), device.memory_bytes(), device.device_name())
         precision = settings.precision or device.default_precision()
         if settings.weights:
             path = Path(settings.weights).expanduser()
@@ -63,9 +65,7 @@ class NetworkEngine:
         self.setup = Setup(device.device_name(), precision, {"name": path.name, "sha256": sha256})
 
     def estimated_seconds(self, planned: PlannedSample) -> float:
-        centres = min(planned.depth or 0, self._msa.depth)
-        extra_rows = min(self._checkpoint.extra_rows, self._msa.depth - centres)
-        operations = operations_per_pass(len(self._chain), centres, extra_rows)
+        operations = operations_per_pass(len(self._chain), *self._rows(planned))
         efficiency = _CPU_EFFICIENCY if device.on_cpu() else _GPU_EFFICIENCY
         rate = efficiency * device.matrix_product_rate(self.setup.precision)
         return (self._settings.recycles + 1) * operations / rate
@@ -110,3 +110,8 @@ class NetworkEngine:
                 )
                 features = make_features(self._msa, draw)
             yield features
+
+    def _rows(self, planned: PlannedSample) -> tuple[int, int]:
+        """How many centres and extra rows the sample has."""
+        centres = min(planned.depth or 0, self._msa.depth)
+        return centres, min(self._checkpoint.extra_rows, self._msa.depth - centres)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Float, Int, UInt8, UInt32
 
-from .tokens import GAP, TOKEN_OF_BYTE
+from .tokens import GAP, TOKEN_OF_BYTE, bit_planes, letter_counts
 
 LOWER_CASE = string.ascii_lowercase.encode()
 _GAP_BYTE = ord("-")
@@ -30,20 +30,26 @@ class Alignment:
 
     @cached_property
     def tokens(self) -> Int[np.ndarray, "rows residues"]:
-        letters = b"".join(self.rows).translate(None, LOWER_CASE)
-        return TOKEN_OF_BYTE[np.frombuffer(letters, np.uint8)].reshape(self.depth, -1)
+        tokens = bytearray().join(self.rows).translate(TOKEN_OF_BYTE.tobytes(), LOWER_CASE)
+        return np.frombuffer(tokens, np.int8).reshape(self.depth, -1)
 
     @cached_property
     def deletions(self) -> Int[np.ndarray, "rows residues"]:
         """How many inserted letters stand before each column."""
-        _, places = self._text_and_column_places()
-        inserted = np.diff(places.ravel(), prepend=-1).reshape(places.shape)[:, :-1] - 1
-        return np.minimum(inserted, np.iinfo(np.int16).max).astype(np.int16)
+        inserted = np.flatnonzero(self._text() >= ord("a"))
+        # Each one's place once the insertions are taken out. The line ends stay, as a last column.
+        places, counts = np.unique(inserted - np.arange(len(inserted)), return_counts=True)
+        deletions = np.zeros((self.depth, len(self.query) + 1), np.int16)
+        deletions.ravel()[places] = np.minimum(counts, np.iinfo(np.int16).max)
+        return deletions[:, :-1]
 
     @cached_property
     def profile(self) -> Float[np.ndarray, "residues 22"]:
-        counts = [np.bincount(column, minlength=GAP + 1) for column in self.tokens.T]
-        return np.array(counts) / self.depth
+        return letter_counts(self.tokens)[:, : GAP + 1] / self.depth
+
+    @cached_property
+    def bit_planes(self) -> UInt32[np.ndarray, "rows 5 words"]:
+        return bit_planes(self.tokens)
 
     @property
     def coverage(self) -> Int[np.ndarray, " residues"]:
@@ -77,9 +83,12 @@ class Alignment:
     def to_a3m(self) -> bytes:
         return b"".join(b">%s\n%s\n" % pair for pair in zip(self.names, self.rows, strict=True))
 
+    def _text(self) -> UInt8[np.ndarray, " bytes"]:
+        return np.frombuffer(bytearray(b"\n".join([*self.rows, b""])), np.uint8)
+
     def _text_and_column_places(
         self,
     ) -> tuple[UInt8[np.ndarray, " bytes"], Int[np.ndarray, "rows columns_and_end"]]:
         """All rows as one text, and where each row's columns and its line end lie in it."""
-        text = np.frombuffer(bytearray(b"\n".join([*self.rows, b""])), np.uint8)
+        text = self._text()
         return text, np.flatnonzero(text < ord("a")).reshape(self.depth, -1)

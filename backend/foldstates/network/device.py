@@ -42,14 +42,17 @@ def default_precision() -> str:
     return "float32" if on_cpu() or emulated else "bfloat16"
 
 
+def memory_bytes() -> int:
+    statistics = current_device().memory_stats() or {}
+    return int(statistics.get("bytes_limit") or psutil.virtual_memory().total)
+
+
 def chunk_budget() -> int:
     """How many floats one chunk may hold.
 
     It follows the device's whole memory, not what is free, so that a run repeats exactly.
     """
-    statistics = current_device().memory_stats() or {}
-    memory = statistics.get("bytes_limit") or psutil.virtual_memory().total
-    floats = int(memory * _SHARE_OF_MEMORY_PER_CHUNK) // 4
+    floats = int(memory_bytes() * _SHARE_OF_MEMORY_PER_CHUNK) // 4
     return min(floats, _CPU_CHUNK_FLOATS) if on_cpu() else floats
 
 

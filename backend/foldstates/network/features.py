@@ -1,17 +1,22 @@
 """The network's inputs, from an alignment and a draw (Jumper et al. 2021, supplement 1.2.9)."""
 
+from functools import reduce
 from typing import NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float, Int
+from jax import Array
+from jaxtyping import Float, Int, UInt32
 
 from ..msa.alignment import Alignment
 from ..msa.draw import Draw
-from ..msa.tokens import GAP, TOKEN_COUNT
+from ..msa.tokens import GAP, TOKEN_COUNT, bit_planes, letter_counts, packed
 from ..structures.residues import residue_types
+from .device import current_device
 
 CENTRE_CHANNELS = 2 * TOKEN_COUNT + 3
-_LETTERS_PER_CHUNK = 2**15
+_ROWS_PER_BLOCK = 2048
 
 
 class Features(NamedTuple):
@@ -49,32 +54,49 @@ def _cluster_means(
     alignment: Alignment, draw: Draw
 ) -> tuple[Float[np.ndarray, "centres residues 23"], Float[np.ndarray, "centres residues"]]:
     """Each centre's profile and mean deletions, over itself and every row nearest to it."""
-    count, length = draw.masked_centres.shape
-    others = np.setdiff1d(np.arange(alignment.depth), draw.centre_rows)
-    other_tokens = alignment.tokens[others]
-    cluster = np.append(np.arange(count), _nearest_centres(other_tokens, draw.masked_centres))
-    tokens = np.concatenate([draw.masked_centres, other_tokens])
-    deletions = alignment.deletions[np.append(draw.centre_rows, others)]
+    cluster = _nearest_centres(alignment, draw.masked_centres)
+    cluster[draw.centre_rows] = -1  # A centre counts in its own cluster, and as it was masked.
+    order = np.argsort(cluster, kind="stable")
+    _, *members = np.split(order, np.searchsorted(cluster[order], range(len(draw.centre_rows))))
 
-    sizes = np.bincount(cluster)[:, None] + 1e-6
-    cells = cluster[:, None] * length + np.arange(length)
-    letters = np.bincount(
-        (cells * TOKEN_COUNT + tokens).ravel(), minlength=count * length * TOKEN_COUNT
-    )
-    deletion_sums = np.bincount(cells.ravel(), deletions.ravel()).reshape(count, length)
-    return letters.reshape(count, length, TOKEN_COUNT) / sizes[..., None], deletion_sums / sizes
+    letters = np.eye(TOKEN_COUNT)[draw.masked_centres]
+    deletions = alignment.deletions[draw.centre_rows].astype(float)
+    for centre, rows in enumerate(members):
+        if len(rows):
+            letters[centre] += letter_counts(alignment.tokens[rows])
+            deletions[centre] += alignment.deletions[rows].sum(axis=0, dtype=np.int32)
+    sizes = np.array([[len(rows) + 1 + 1e-6] for rows in members])
+    return letters / sizes[..., None], deletions / sizes
 
 
 def _nearest_centres(
-    rows: Int[np.ndarray, "rows residues"], centres: Int[np.ndarray, "centres residues"]
+    alignment: Alignment, centres: Int[np.ndarray, "centres residues"]
 ) -> Int[np.ndarray, " rows"]:
     """The centre that shares most letters with each row. Gaps and masks score nothing."""
-    one_hot = np.eye(TOKEN_COUNT, GAP, dtype=np.float32)
-    centre_letters = one_hot[centres].reshape(len(centres), -1).T
-    nearest = np.empty(len(rows), int)
-    step = max(1, _LETTERS_PER_CHUNK // rows.shape[1])
-    for start in range(0, len(rows), step):
-        letters = one_hot.take(rows[start : start + step], axis=0)
-        shared = letters.reshape(len(letters), -1) @ centre_letters
-        nearest[start : start + step] = shared.argmax(axis=1)
-    return nearest
+    planes, scoring = jax.device_put((bit_planes(centres), packed(centres < GAP)), current_device())
+    nearest = []
+    for start in range(0, alignment.depth, _ROWS_PER_BLOCK):
+        rows = alignment.bit_planes[start : start + _ROWS_PER_BLOCK]
+        block = np.zeros((*rows.shape[1:], _ROWS_PER_BLOCK), np.uint32)  # One size, one compile.
+        block[..., : len(rows)] = rows.transpose(1, 2, 0)
+        nearest.append(_nearest_in_block(block, planes, scoring))
+    return np.concatenate(nearest)[: alignment.depth]
+
+
+@jax.jit
+def _nearest_in_block(
+    rows: UInt32[Array, "5 words rows"],
+    centres: UInt32[Array, "centres 5 words"],
+    scoring: UInt32[Array, "centres words"],
+) -> Int[Array, " rows"]:
+    count = len(centres)
+
+    def take_in(centre: Array, best: Array) -> Array:
+        # Written out over bits and words, XLA makes one vector loop of it. Reductions it does not.
+        pairs = zip(rows, centres[centre], strict=True)
+        differing = reduce(jnp.bitwise_or, (ours ^ theirs[:, None] for ours, theirs in pairs))
+        shared = jax.lax.population_count(~differing & scoring[centre][:, None]).astype(jnp.int32)
+        return jnp.maximum(best, reduce(jnp.add, shared) * count + (count - 1 - centre))
+
+    # The low digit of a score names its centre, so that the first wins a tie.
+    return count - 1 - jax.lax.fori_loop(0, count, take_in, jnp.zeros(rows.shape[-1], int)) % count
