@@ -195,3 +195,9 @@ def test_numbering_places_a_gap_between_repeated_letters(tmp_path):
 def test_a_hard_space_among_the_atoms_is_an_error_that_names_the_line(tmp_path):
     with pytest.raises(FoldStatesError, match="line 3 has a character"):
         chain_of(tmp_path, ["REMARK Müller", ATOMS[0], ATOMS[1].replace(" ", "\xa0", 1)], ATOMS[2:])
+
+
+def test_an_unknown_residue_does_not_cost_the_deposited_sequence(tmp_path):
+    header = ["SEQRES   1 A   13  ACE MET ARG ILE ILE Q9Z LEU GLY ALA PRO GLY ALA GLY"]
+    odd = [f"HETATM{line[6:17]}Q9Z{line[20:]}" for line in lines(5, 5)]
+    assert chain_of(tmp_path, header, lines(1, 4), odd, lines(6, 9)).sequence == "MRIIXLGAPGAG"

@@ -63,7 +63,9 @@ def lay_out(run: Run, axes: Axes, width: int, height: int, *, legend: bool = Fal
     plot = Plot(width, height, [], [], [])
     points = _points(run, axes)
     if not points:
-        plot.labels.append(Label("The samples will appear here.", width / 2, height / 2))
+        too_few = "Principal components need three samples."
+        text = too_few if run.samples else "The samples will appear here."
+        plot.labels.append(Label(text, width / 2, height / 2))
         return plot
     right, bottom = width - _RIGHT - _LEGEND * legend, height - _BOTTOM
     across = _Scale([point.x for point in points], _LEFT, right, 60)

@@ -107,3 +107,7 @@ KINASE = "".join(
 def small_msa(sequence):
     rows = [sequence, *(sequence[:i] + "A" + sequence[i + 1 :] for i in range(1, 9))]
     return "".join(f">{number}\n{row}\n" for number, row in enumerate(rows)).encode()
+
+
+def folder_of(run):
+    return Path(run.record["folder"])

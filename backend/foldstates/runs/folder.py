@@ -1,21 +1,17 @@
 """The run folder: a run's inputs, its record and its samples. See docs/run-folder.md."""
 
-import hashlib
 import json
-import platform
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
-from importlib.metadata import version
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from foldstates_client.settings import Settings
 
 from ..engines.engine import Setup
-from ..engines.plan import PlannedSample, plan_samples
+from ..engines.plan import PlannedSample
 from ..errors import FoldStatesError
 from ..events import Event
 from ..files import SCRATCH_FILES, write_atomically
@@ -25,9 +21,8 @@ from ..structures.chain import Chain
 from ..structures.reading import read_chain, read_frames, read_prediction, read_provenance
 from ..structures.writing import to_mmcif
 from .job import Job
+from .record import FORMAT_VERSION, new_record, record_references, write_record
 
-FORMAT_VERSION = 1
-_RECORDED_PACKAGES = ("foldstates", "jax", "jaxlib", "dm-haiku", "numpy", "gemmi", "tmtools")
 # File managers leave these in a folder that the user sees as empty.
 _CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini", SCRATCH_FILES)
 _FAILED = ".failed"
@@ -48,7 +43,7 @@ class RunFolder:
     def start(cls, path: Path, job: Job) -> "RunFolder":
         """Make a folder for the job, or take up the same job where it stopped."""
         inputs = dict(job.input_files)
-        record = _new_record(job, inputs)
+        record = new_record(job, inputs)
         if (path / "run.json").exists() and (earlier := cls(path)).has_results:
             earlier._check_same_job(record)
             record = {**earlier.record, "settings": record["settings"]}
@@ -60,8 +55,8 @@ class RunFolder:
         ):
             raise FoldStatesError(f"{path} already holds other files. Choose a new folder.")
 
-        inputs |= _record_references(job.references, record["references"])
-        _write_record(path, record)
+        inputs |= record_references(job.references, record["references"])
+        write_record(path, record)
         for name, content in inputs.items():
             write_atomically(path / "inputs" / name, content, durable=True)
         # What a killed process was writing goes, and what failed gets another try.
@@ -122,9 +117,9 @@ class RunFolder:
     def with_references(self, references: Sequence[Chain]) -> "RunFolder":
         # The tables may hold scores under the start chain's name.
         entries, taken = self.record["references"], self.crystal_names
-        for name, content in _record_references(references, entries, taken).items():
+        for name, content in record_references(references, entries, taken).items():
             write_atomically(self.path / "inputs" / name, content)
-        _write_record(self.path, self.record)
+        write_record(self.path, self.record)
         return RunFolder(self.path)
 
     def record_event(self) -> Event:
@@ -155,7 +150,7 @@ class RunFolder:
                 "Choose a new folder."
             )
         self.record = updated
-        _write_record(self.path, updated)
+        write_record(self.path, updated)
 
     def sample_file(self, number: int) -> Path:
         return self.path / "samples" / f"{self._sample_name(number)}.cif"
@@ -242,47 +237,3 @@ class RunFolder:
         """A run that never made a sample, say for want of weights, gives way to the next."""
         for name in [*self.record["inputs"], *(ref["file"] for ref in self.record["references"])]:
             (self.path / "inputs" / Path(name).name).unlink(missing_ok=True)
-
-
-def _new_record(job: Job, inputs: dict[str, bytes]) -> dict[str, Any]:
-    plan = plan_samples(job.settings)
-    return {
-        "format_version": FORMAT_VERSION,
-        "name": job.chain.name,
-        "sequence": job.chain.sequence,
-        "settings": json.loads(json.dumps(asdict(job.settings))),
-        "device": None,
-        "precision": None,
-        "weights": None,
-        "versions": {
-            "python": platform.python_version(),
-            **{package: version(package) for package in _RECORDED_PACKAGES},
-        },
-        "inputs": {name: hashlib.sha256(content).hexdigest() for name, content in inputs.items()},
-        "references": [],
-        "seeds": [planned.seed for planned in plan],
-        "depths": [planned.depth for planned in plan],
-    }
-
-
-def _record_references(
-    references: Sequence[Chain], entries: list[dict[str, str]], taken: Sequence[str] = ()
-) -> dict[str, bytes]:
-    """Add new references to `entries`, each under a name of its own. Returns their files."""
-    files = {}
-    for reference in references:
-        content = to_mmcif([reference])
-        sha256 = hashlib.sha256(content).hexdigest()
-        entry = next((entry for entry in entries if entry["sha256"] == sha256), None)
-        if entry is None:
-            names = (f"{reference.name}{f' ({n})' * (n > 1)}" for n in count(1))
-            used = {*taken, *(entry["name"] for entry in entries)}
-            name = next(name for name in names if name not in used)
-            entry = {"name": name, "file": f"reference_{len(entries) + 1}.cif", "sha256": sha256}
-            entries.append(entry)
-        files[entry["file"]] = content
-    return files
-
-
-def _write_record(path: Path, record: dict[str, Any]) -> None:
-    write_atomically(path / "run.json", json.dumps(record, indent=2).encode() + b"\n", durable=True)

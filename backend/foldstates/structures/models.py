@@ -33,7 +33,7 @@ def chain_from_model(model: Model) -> Chain:
     """The whole sequence. Residues that are not selected have no coordinates."""
     chain = _listed_residues(model)
     if model.deposited:
-        chain = _within_deposited(chain, model.deposited)
+        chain = _within_deposited(chain, model)
     chain.positions[~_selected(chain, model)] = np.nan
     if not chain.resolved.any():
         raise FoldStatesError(f"No selected residue of {model.name} has coordinates.")
@@ -57,8 +57,12 @@ def _selected(chain: Chain, model: Model) -> Bool[np.ndarray, " residues"]:
     return np.isin(chain.labels, [model.residues[index].label for index in model.selected])
 
 
-def _within_deposited(chain: Chain, names: list[str]) -> Chain:
-    letters = list(filter(None, map(amino_acid_letter, names)))
+def _within_deposited(chain: Chain, model: Model) -> Chain:
+    # A name that is no known amino acid is a cap, unless the chain has it as a residue.
+    letter_at = dict(zip(chain.labels, chain.sequence, strict=True))
+    seen = {one.name: letter_at[one.label] for one in model.residues if one.label in letter_at}
+    names = model.deposited or ()
+    letters = [letter for name in names if (letter := amino_acid_letter(name) or seen.get(name))]
     in_chain, places, _ = pair_sequences(chain, Chain.from_sequence("", "".join(letters)))
     if len(in_chain) < len(chain):  # The header does not describe these atoms.
         return chain

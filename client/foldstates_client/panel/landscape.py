@@ -48,7 +48,8 @@ class LandscapePlot(QtWidgets.QWidget):
         painter = QtGui.QPainter(self)
         painter.fillRect(self.rect(), self.palette().base())
         painter.setPen(ink)
-        painter.drawLines([QtCore.QLineF(*line) for line in self.plot.lines] or [QtCore.QLineF()])
+        for line in self.plot.lines:
+            painter.drawLine(QtCore.QLineF(*line))
         painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing)
         for mark in self.plot.marks:
             centre = QtCore.QPointF(mark.x, mark.y)

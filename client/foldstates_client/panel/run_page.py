@@ -148,7 +148,7 @@ class RunPage(QtWidgets.QWidget):
             item.setFlags(Qt.ItemFlag.ItemIsEnabled)  # The whole row is the check box.
             item.setCheckState(_TICKED if earlier.get(chain, is_ticked) else _UNTICKED)
         if reading and not titles:
-            hint = QtWidgets.QListWidgetItem("Open other structures of it.", self.references)
+            hint = QtWidgets.QListWidgetItem("No other structure of it is open.", self.references)
             hint.setFlags(Qt.ItemFlag.NoItemFlags)
 
     def _toggle(self, item: QtWidgets.QListWidgetItem) -> None:
