@@ -84,7 +84,7 @@ def test_fifty_kills_lose_nothing_and_the_resumed_runs_equal_an_unbroken_one(
             job = connection.request(**request)["job"]
             if last_round:
                 *events, finished = connection.events(job)
-                connection.request("shutdown")
+                connection.shut_down()
                 break
             follower = [sys.executable, "-c", FOLLOW_A_JOB, connection_file, job]
             with subprocess.Popen(follower, stdout=subprocess.PIPE) as client:

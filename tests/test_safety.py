@@ -45,7 +45,7 @@ def backend(tmp_path, monkeypatch, capfd):
     process = start_backend(tmp_path / "connection.json")
     with Connection(tmp_path / "connection.json") as connection:
         yield connection
-        connection.request("shutdown")
+        connection.shut_down()
     assert process.wait(20) == 0
     assert "Traceback" not in (printed := capfd.readouterr().err), printed[-3000:]
 
@@ -234,7 +234,7 @@ def test_a_default_run_connects_to_nothing_beyond_loopback(weights_file, tmp_pat
         wait_until((tmp_path / "c.json").exists)
         with Connection(tmp_path / "c.json") as connection:
             status = outcome(connection, request)[-1]["status"]
-            connection.request("shutdown")
+            connection.shut_down()
     calls = (tmp_path / "calls").read_text()
     assert status == "done"
     assert set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', calls)) == {"127.0.0.1"}

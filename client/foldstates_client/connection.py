@@ -57,6 +57,11 @@ class Connection:
         assert reply is not None
         return reply
 
+    def shut_down(self) -> None:
+        self.request("ping")
+        with suppress(NoAnswer):  # A reply is lost if the connection closes right behind it.
+            self.request("shutdown")
+
     def events(
         self, job: str, after: int = 0, cancelled: threading.Event | None = None
     ) -> Iterator[Message]:

@@ -64,7 +64,7 @@ def stop_if_idle() -> None:
                 "The earlier backend is still at work. Try again when it is done."
             )
         with Connection(default_connection_file()) as connection:
-            connection.request("shutdown")
+            connection.shut_down()
         deadline = time.monotonic() + _STOP_SECONDS
         while default_connection_file().exists() and time.monotonic() < deadline:
             time.sleep(0.02)

@@ -25,7 +25,7 @@ def start_backend(connection_file, *options):
 def stop_default_backend():
     try:
         with Connection(default_connection_file()) as connection:
-            connection.request("shutdown", timeout=5)
+            connection.shut_down()
     except NoAnswer:
         return
     wait_until(lambda: not default_connection_file().exists())

@@ -18,7 +18,7 @@ def run(arguments: Namespace) -> None:
     lock = filelock.FileLock(f"{connection_file}.lock")
     if arguments.stop:
         with Connection(connection_file) as connection:
-            connection.request("shutdown", timeout=5)
+            connection.shut_down()
         with lock.acquire(timeout=10):
             print("The backend has stopped.")
         return
