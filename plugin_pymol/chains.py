@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .client.chains import chain_name
-from .client.model import Model, Residue
+from .client.model import LONGEST_CA_STEP, Model, Residue
 from .seqres import deposited_residues
-
-_LONGEST_CA_STEP = 4.5
 
 
 class _Atom(NamedTuple):
@@ -84,7 +82,7 @@ def _in_chain_order(atoms: list[_Atom], alpha_carbons: dict[str, np.ndarray]) ->
 
     def breaks(order: list[_Atom]) -> int:
         steps = np.diff([alpha_carbons[atom.label] for atom in order], axis=0)
-        return int((np.linalg.norm(steps, axis=1) > _LONGEST_CA_STEP).sum())
+        return int((np.linalg.norm(steps, axis=1) > LONGEST_CA_STEP).sum())
 
     def rank(atom: _Atom) -> int:
         """An unresolved residue stays by the nearest one that the file has."""

@@ -90,5 +90,5 @@ def _server() -> Check:
         running = "another release"
     if running == version("foldstates"):
         return Check("Server", "ok", "Running.")
-    advice = "Let its runs finish and choose the backend again, or run: foldstates serve --stop"
+    advice = "Let its runs finish, then install the backend again or run: foldstates serve --stop"
     return Check("Server", "problem", f"The one that is running is {running}.", advice)

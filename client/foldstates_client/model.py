@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+# Consecutive alpha carbons are 3.8 Å apart, or 2.9 Å across a cis peptide.
+LONGEST_CA_STEP = 4.5
+
 
 class Residue(NamedTuple):
     name: str

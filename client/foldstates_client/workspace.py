@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any, Callable
 
@@ -68,12 +68,14 @@ class Workspace:
 
     def start(self, command: str, arguments: Mapping[str, Any]) -> Task:
         """Begin a command. It goes on between redraws, and its errors go to the viewer's log."""
-        task = self._add(Task(self, command), lambda task: self._work_of(task, arguments))
+        task = Task(self, command)
+        self._add(task, self._work_of(task, arguments))
         self._keep_stepping()
         return task
 
-    def start_quietly(self, work: Callable[[Task], Iterator[None]]) -> Task:
-        task = self._add(Task(self, None), work)
+    def start_quietly(self, work: Callable[[Task], Work]) -> Task:
+        task = Task(self, None)
+        self._add(task, work(task))
         self._keep_stepping()
         return task
 
@@ -81,7 +83,7 @@ class Workspace:
         """Do a command up to its end, or else as far as it goes without waiting. Raises errors."""
         task = Task(self, command)
         self._awaited.add(task)
-        self._add(task, lambda task: self._work_of(task, arguments))
+        self._add(task, self._work_of(task, arguments))
         try:
             while not task.finished and (wait or not task.is_waiting):
                 self.step()
@@ -111,14 +113,10 @@ class Workspace:
                 self._stepping.release()
         return bool(self._work)
 
-    def _add(self, task: Task, work: Callable[[Task], Iterator[None]]) -> Task:
-        def steps() -> Work:
-            return (yield from work(task))
-
-        self._work[task] = steps()
+    def _add(self, task: Task, work: Work) -> None:
+        self._work[task] = work
         self.last_ended = self.last_ended if task.is_quiet else None
         self.revision += 1
-        return task
 
     def _keep_stepping(self) -> None:
         def step() -> bool:

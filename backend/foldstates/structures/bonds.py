@@ -6,7 +6,9 @@ import numpy as np
 from jaxtyping import Int
 from scipy.spatial.distance import cdist
 
-from .chain import LONGEST_CA_STEP, Chain
+from foldstates_client.model import LONGEST_CA_STEP
+
+from .chain import Chain
 from .residues import PARENT, RING_PARTNER, SG, C, N
 
 _LONGEST_DISULFIDE = 2.5

@@ -8,13 +8,11 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from foldstates_client.limits import check_length
+from foldstates_client.model import LONGEST_CA_STEP
 
 from .residues import ATOM_NAMES, CA, residue_types
 
 ResidueId = tuple[int, str]
-
-# Consecutive alpha carbons are 3.8 Å apart, or 2.9 Å across a cis peptide.
-LONGEST_CA_STEP = 4.5
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import gemmi
 
-from .chain import LONGEST_CA_STEP
+from foldstates_client.model import LONGEST_CA_STEP
+
 from .residues import FORCE_FIELD_LETTERS, RESIDUE_NAMES, amino_acid_letter
 
 _LONG_NAMES = "|".join(name for name in FORCE_FIELD_LETTERS if len(name) == 4)

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Float, Int
 
-from ..structures.chain import LONGEST_CA_STEP, Chain
+from foldstates_client.model import LONGEST_CA_STEP
+
+from ..structures.chain import Chain
 from ..structures.residues import CA, LETTERS, PARENT, C, N
 
 LENGTH, ANGLE, DIHEDRAL = range(3)

@@ -11,7 +11,6 @@ from ..setup import program as backend
 from ..setup.health import Check, examine, report_text
 from ..setup.install import install
 from ..task import Task, Work
-from ..viewer import Steps
 
 
 def do_install(task: Task) -> Work:
@@ -41,7 +40,7 @@ def do_doctor(task: Task) -> Work:
     task.viewer.log(report_text(checks))
 
 
-def check_health(task: Task) -> Steps:
+def check_health(task: Task) -> Work:
     def source(_cancelled: threading.Event) -> Iterator[Message]:
         yield {"type": "health", **examine()}
 
