@@ -3,7 +3,8 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint requirements/pins.txt
 HAS_CHIMERAX := import sys, sysconfig; sys.exit((sys.version_info[:2], sysconfig.get_platform()) != ((3, 11), 'linux-x86_64'))
 
-.PHONY: demo install install-cuda plugins test test-chimerax lint benchmark pins
+.PHONY: demo install install-cuda plugins test test-chimerax lint benchmark benchmark-gpu pins
+.SECONDARY:
 
 demo: install
 	@rm -rf build/demo
@@ -15,8 +16,7 @@ demo: install
 
 install: .venv/installed
 
-install-cuda: install
-	$(PIP) --editable ".[cuda]"
+install-cuda: .venv/cuda
 
 plugins:
 	@PYTHONPATH=client $(PYTHON) tools/build_plugins.py dist
@@ -39,8 +39,12 @@ lint: .venv/development
 		cp -R client/foldstates_client build/lint/plugin_$$plugin/client; done
 	$(BIN)/mypy backend/foldstates client/foldstates_client weights/foldstates_weights tools build/lint/*
 
-benchmark: .venv/development
-	$(BIN)/python -m benchmarks.against_colabfold $(MSA)
+benchmark: .venv/installed .venv/colabfold-newest/installed
+	$(BIN)/python -m benchmarks.against_colabfold $(SIZES)
+
+# Once its environments are there, it needs no network.
+benchmark-gpu: .venv/cuda .venv/colabfold-newest/cuda .venv/colabfold-1.6.3/cuda
+	$(BIN)/python -m benchmarks.gpu_table
 
 pins: install
 	$(PIP) uv
@@ -65,4 +69,17 @@ pins: install
 	$(BIN)/python -m venv --clear .venv/chimerax
 	.venv/chimerax/bin/pip install --quiet --requirement requirements/chimerax.txt
 	.venv/chimerax/bin/pip install --quiet --no-deps chimerax==0.1.71
+	@touch $@
+
+.venv/cuda: .venv/installed
+	$(PIP) --editable ".[cuda]"
+	@touch $@
+
+.venv/colabfold-%/installed: .venv/installed requirements/colabfold-%.txt
+	$(BIN)/python -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --requirement requirements/colabfold-$*.txt
+	@touch $@
+
+.venv/colabfold-%/cuda: .venv/colabfold-%/installed
+	$(@D)/bin/pip install --quiet "jax[cuda12]<0.12"
 	@touch $@

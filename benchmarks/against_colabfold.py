@@ -1,57 +1,63 @@
-"""Seconds per sample, ours against ColabFold's network at its defaults, in turn on one machine.
+"""FoldStates against ColabFold's network on a CPU, in turn, on the same weights and MSA.
 
-Both get the same stand-in weights and features. Our time is the whole engine's, with the draw and
-the features; the peer's is its network alone. Compiling is left out on both sides.
+Our time is the whole engine's, with the draw and the features; the peer's is its network alone.
 """
 
 import argparse
-import statistics
 import tempfile
-import time
 from pathlib import Path
 
-from foldstates.engines.network import NetworkEngine
-from foldstates.engines.plan import plan_samples
-from foldstates.runs.job import job_from_files
-from foldstates_client.settings import Settings
-from tests.support.colabfold_network import ColabFoldNetwork
-from tests.support.standin import standin_parameters, write_pickle
+from foldstates.network import device
+from foldstates.network.cost import operations_per_pass
+
+from .problems import EXTRA_ROWS, timed, write_problem
+
+SIZES = [f"{residues}x{depth}" for residues in (60, 150, 330) for depth in (16, 128, 512)]
+HAND_TUNED = {
+    "float32, 32": {"bfloat16": False, "subbatch_size": 32},
+    "float32, whole": {"bfloat16": False, "subbatch_size": None},
+    "bfloat16, 32": {"subbatch_size": 32},
+}
+OPERATIONS_PER_SAMPLE = 7e11  # Some two seconds.
 
 
-def seconds(work, *arguments):
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
+def row(folder, residues, depth, whole):
+    per_block = operations_per_pass(residues, depth, EXTRA_ROWS) / 48
+    affordable = [n for n in (2, 3, 4, 6, 12, 24, 48) if n * per_block <= OPERATIONS_PER_SAMPLE]
+    blocks, recycles = (48, 3) if whole else (max(affordable, default=2), 0)
+    problem = write_problem(folder, residues, depth, blocks=blocks, recycles=recycles, rounds=2)
+    ours, default = timed(problem), timed(problem, "newest")
+    tuned = {name: timed(problem, "newest", **how)["warm"] for name, how in HAND_TUNED.items()}
+    best = min(tuned, key=tuned.get)
+    work = operations_per_pass(residues, depth, problem["extra_rows"], problem["blocks"])
+    share = (recycles + 1) * work / ours["warm"] / device.matrix_product_rate("float32")
+    return [
+        residues,
+        depth,
+        blocks,
+        f"{ours['warm']:.2f}",
+        f"{default['warm']:.2f} ({default['warm'] / ours['warm']:.1f}×)",
+        f"{tuned[best]:.2f} ({tuned[best] / ours['warm']:.2f}×; {best})",
+        f"{share:.0%}",
+        f"{ours['first']:.0f} / {default['first']:.0f}",
+        f"{ours['bytes'] / 1e9:.1f} / {default['bytes'] / 1e9:.1f}",
+    ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("msa", help="an A3M file")
-    parser.add_argument("--depth", type=int, default=16)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("sizes", nargs="*", default=SIZES, metavar="RESIDUESxDEPTH")
+    parser.add_argument("--whole", action="store_true", help="all 48 blocks, and 3 recycles")
     arguments = parser.parse_args()
-
-    parameters = standin_parameters()
+    print(f"Matrix products: {device.matrix_product_rate('float32') / 1e9:.0f} GFLOP/s\n")
+    print(
+        "| Residues | Depth | Blocks | FoldStates, s | ColabFold, s | ColabFold tuned, s "
+        "| Share of the rate | First sample, s | Peak GB |\n" + "|---" * 9 + "|"
+    )
     with tempfile.TemporaryDirectory() as folder:
-        weights = write_pickle(parameters, Path(folder) / "standin.npy")
-        options = {"weights": weights, "depths": arguments.depth, "samples": arguments.rounds + 1}
-        job = job_from_files(arguments.msa, None, [], Settings.parse(options))
-        engine = NetworkEngine(job.chain, job.msa, job.settings, print)
-    peer = ColabFoldNetwork(parameters)
-    print(f"{len(job.chain)} residues, depth {arguments.depth}, on the {engine.setup.device}")
-
-    rounds = []
-    for planned in plan_samples(job.settings):
-        features = list(engine.features_by_pass(planned))
-        ours = seconds(engine.sample, planned, lambda share: None)
-        theirs = seconds(list, peer.passes(features))
-        rounds.append((ours, theirs, theirs / ours))
-        label = "warm-up" if planned.number == 1 else f"round {planned.number - 1}"
-        print(
-            f"{label:8} FoldStates {ours:5.1f} s   ColabFold {theirs:5.1f} s   {theirs / ours:.2f}x"
-        )
-    ours, theirs, ratio = map(statistics.median, zip(*rounds[1:], strict=True))
-    print(f"{'median':8} FoldStates {ours:5.1f} s   ColabFold {theirs:5.1f} s   {ratio:.2f}x")
+        for size in arguments.sizes:
+            cells = row(Path(folder), *map(int, size.split("x")), arguments.whole)
+            print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -9,34 +9,17 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
 from foldstates.files import read_text
-from foldstates.msa.draw import draw_rows
 from foldstates.msa.reading import parse_msa
 from foldstates.network import evoformer
 from foldstates.network.cost import bytes_needed
-from foldstates.network.features import make_features
+from foldstates.network.features import Features
 from foldstates.network.model import Network
-from tests.support.standin import standin_parameters
+from tests.support.standin import standin_parameters, with_fewer_blocks
 
-EXTRA_ROWS, BLOCKS = 1024, 2
+from .problems import EXTRA_ROWS, family, features
 
-
-def family(rows, residues):
-    """A3M text: relatives that are 40% identical to the query, each with an insertion."""
-    random, letters = np.random.default_rng(0), np.frombuffer(b"ARNDCQEGHILKMFPSTWYV-", np.uint8)
-    query = random.choice(letters[:20], residues)
-    changed = random.random((rows - 1, residues)) < 0.6
-    relatives = np.where(changed, random.choice(letters, changed.shape), query)
-    lines = [bytes(query), *(bytes(row[:200]) + b"akg" + bytes(row[200:]) for row in relatives)]
-    return b"".join(b">row%d\n%s\n" % numbered for numbered in enumerate(lines))
-
-
-def features(msa, depth):
-    random = np.random.default_rng(0)
-    draw = draw_rows(msa, depth=depth, extra_depth=EXTRA_ROWS, mask_fraction=0.15, random=random)
-    return make_features(msa, draw)
+BLOCKS = 2
 
 
 def time_a_large_msa():
@@ -56,14 +39,9 @@ def time_a_large_msa():
 def peak_memory(residues, depth):
     evoformer.EVOFORMER_BLOCKS = evoformer.EXTRA_BLOCKS = BLOCKS
     whole = standin_parameters()  # It stays, to weigh as much as the whole network does.
-    parameters = {
-        module: {name: values[:BLOCKS] for name, values in arrays.items()}
-        if "evoformer_iteration" in module or "extra_msa_stack" in module
-        else arrays
-        for module, arrays in whole.items()
-    }
+    parameters = with_fewer_blocks(whole, BLOCKS, BLOCKS)
     inputs = features(parse_msa(family(depth + EXTRA_ROWS, residues), "family"), depth)
-    for _ in Network(parameters, "replace", "float32").passes([inputs] * 2):
+    for _ in Network(parameters, "replace", "float32").passes([Features.stacked([inputs])] * 2):
         pass
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     estimate = bytes_needed(residues, depth, EXTRA_ROWS)
@@ -74,7 +52,7 @@ def peak_memory(residues, depth):
 
 if __name__ == "__main__":
     time_a_large_msa()
-    for size in ((250, 512), (500, 512), (1000, 512)):
+    for size in ((250, 512), (500, 512), (1000, 512), (330, 5120)):
         process = multiprocessing.get_context("spawn").Process(target=peak_memory, args=size)
         process.start()
         process.join()

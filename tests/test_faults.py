@@ -13,6 +13,7 @@ import pytest
 
 import foldstates
 from foldstates import FoldStatesError
+from foldstates.network import device
 from foldstates.network.model import Network
 from foldstates.runs.pipeline import sole_use
 from foldstates.structures.models import model_from_frames
@@ -132,6 +133,7 @@ def spoil_passes(monkeypatch, spoil):
         return (spoil(call, prediction) for prediction in real(*arguments))
 
     monkeypatch.setattr(Network, "passes", passes)
+    monkeypatch.setattr(device, "lanes", lambda _: [device.current_device()])  # Calls in order.
 
 
 def notices(events):

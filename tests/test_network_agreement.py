@@ -9,9 +9,9 @@ from foldstates.cli.main import main
 from foldstates.engines.network import NetworkEngine
 from foldstates.engines.plan import plan_samples
 from foldstates.msa.draw import Draw
-from foldstates.network import model
+from foldstates.network import device
 from foldstates.network.embedding import target_features
-from foldstates.network.features import make_features
+from foldstates.network.features import Features, make_features
 from foldstates.network.model import Network
 from foldstates.runs.job import job_from_files
 from foldstates.structures.reading import read_prediction
@@ -33,7 +33,7 @@ def recorded(name):
     case = np.load(CASES / f"{name}.npz")
     msa = read_msa(CASES / f"{name}.a3m")
     draw = Draw(case["centre_rows"], case["masked_centres"], case["extra_rows"])
-    return case, msa, make_features(msa, draw)
+    return case, msa, Features.stacked([make_features(msa, draw)])
 
 
 @pytest.fixture(scope="module")
@@ -46,18 +46,20 @@ def test_reference_case(name, cfold):
     case, msa, features = recorded(name)
     np.testing.assert_array_equal(msa.tokens, case["msa"])
     np.testing.assert_array_equal(msa.deletions, case["deletions"])
-    np.testing.assert_allclose(features.centres, case["msa_feat"], atol=1e-6)
-    types = jax.numpy.asarray(features.residue_types)
+    np.testing.assert_allclose(features.centres[0], case["msa_feat"], atol=1e-6)
+    types = jax.numpy.asarray(features.residue_types[0])
     np.testing.assert_array_equal(target_features(types), case["target_feat"])
 
     predictions = list(cfold.passes([features] * 4))
     for recycles in (0, 3):
         ours, suffix = predictions[recycles], f"_r{recycles}"
-        assert worst_miss(ours.positions, case["positions" + suffix], case["atom_mask"]) < TOLERANCE
-        np.testing.assert_allclose(ours.plddt, case["plddt" + suffix], atol=0.01)
-        np.testing.assert_allclose(ours.single[:, :32], case["single" + suffix], atol=0.002)
-        np.testing.assert_allclose(ours.pair[..., :4], case["pair" + suffix], atol=0.002)
-        logits = cfold.distogram_logits(ours)[0]
+        assert (
+            worst_miss(ours.positions[0], case["positions" + suffix], case["atom_mask"]) < TOLERANCE
+        )
+        np.testing.assert_allclose(ours.plddt[0], case["plddt" + suffix], atol=0.01)
+        np.testing.assert_allclose(ours.single[0, :, :32], case["single" + suffix], atol=0.002)
+        np.testing.assert_allclose(ours.pair[0, ..., :4], case["pair" + suffix], atol=0.002)
+        logits = cfold.distogram_logits(ours)[0, 0]
         np.testing.assert_allclose(logits, case["distogram" + suffix], atol=0.002)
 
 
@@ -77,10 +79,10 @@ def test_reference_case_through_the_command_line(name, recycles, weights_file, t
 
 
 def test_chunks_do_not_change_the_result(parameters, monkeypatch):
-    monkeypatch.setattr(model, "chunk_budget", lambda: 150_000)
+    monkeypatch.setattr(device, "chunk_budget", lambda _: 5_000)
     case, _, features = recorded("masked")
     (prediction,) = Network(parameters, "replace", "float32").passes([features])
-    assert worst_miss(prediction.positions, case["positions_r0"], case["atom_mask"]) < TOLERANCE
+    assert worst_miss(prediction.positions[0], case["positions_r0"], case["atom_mask"]) < TOLERANCE
 
 
 def test_bfloat16_is_no_further_off_than_colabfolds(parameters):
@@ -88,7 +90,9 @@ def test_bfloat16_is_no_further_off_than_colabfolds(parameters):
     with jax.numpy_rank_promotion("raise"):
         (prediction,) = Network(parameters, "replace", "bfloat16").passes([features])
     assert prediction.pair.dtype == "bfloat16"
-    misses = np.linalg.norm(prediction.positions - case["positions_r0"], axis=-1)[case["atom_mask"]]
+    misses = np.linalg.norm(prediction.positions[0] - case["positions_r0"], axis=-1)[
+        case["atom_mask"]
+    ]
     # ColabFold's bfloat16 misses this case by 0.3 Å on average and 0.9 Å at most.
     assert misses.mean() < 0.3
     assert misses.max() < 0.9

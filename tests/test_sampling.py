@@ -17,8 +17,8 @@ from foldstates.msa.draw import draw_rows
 from foldstates.msa.reading import parse_msa
 from foldstates.network import device
 from foldstates.network.cost import bytes_needed
-from foldstates.network.evoformer import shared_dropout
 from foldstates.network.features import make_features
+from foldstates.network.layers import shared_dropout
 from foldstates_client.settings import Settings
 
 from .support.inputs import SMALL_MSA, mutant_a3m
@@ -82,7 +82,7 @@ def test_seven_samples_are_seven(weights_file, tmp_path):
 
 
 def test_dropout_shares_its_mask_along_rows_and_keeps_the_mean():
-    dropout = hk.transform(lambda x: shared_dropout(x, 0.25))
+    dropout = hk.transform(lambda x: shared_dropout(0.25, 200, 128)(x))
     ones = jax.numpy.ones((3, 200, 128))
     dropped = np.asarray(dropout.apply({}, jax.random.key(0), ones))
     assert (dropped == dropped[0]).all()

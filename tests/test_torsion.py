@@ -29,7 +29,7 @@ CLOSED = superposed(read_chain(CLOSED_KINASE), OPEN)
 def bend(chain, count, seed=0):
     engine = ModesEngine(chain)
     plan = plan_samples(Settings(engine="modes", samples=count, seed=seed))
-    return [engine.sample(planned, print) for planned in plan]
+    return [engine.sample(planned) for planned in plan]
 
 
 def handedness(chain):

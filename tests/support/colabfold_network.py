@@ -40,14 +40,17 @@ def colabfold_batch(features):
 
 
 class ColabFoldNetwork:
-    def __init__(self, parameters, **global_config):
+    def __init__(self, parameters, blocks=(48, 4), **global_config):
         """`global_config` overrides ColabFold's defaults, as in `bfloat16=False`."""
         model = config.model_config("model_5").model
         model.calc_extended_ptm = False
         model.use_probs_extended = False
         model.heads.experimentally_resolved.weight = 0.0  # The stand-in weights lack this head.
-        model.global_config.update(global_config)
-        fused = model.embeddings_and_evoformer.evoformer.triangle_multiplication_outgoing
+        with model.global_config.unlocked(), model.global_config.ignore_type():
+            model.global_config.update(global_config)
+        trunk = model.embeddings_and_evoformer
+        trunk.evoformer_num_block, trunk.extra_msa_stack_num_block = blocks
+        fused = trunk.evoformer.triangle_multiplication_outgoing
         self.parameters = utils.flat_params_to_haiku(
             flattened(parameters), fuse=fused.fuse_projection_weights
         )

@@ -37,3 +37,14 @@ def write_pickle(parameters, path):
     with open(path, "wb") as file:
         pickle.dump(parameters, file)
     return path
+
+
+def with_fewer_blocks(parameters, evoformer_blocks, extra_blocks):
+    def count(module):
+        stacks = {"evoformer_iteration": evoformer_blocks, "extra_msa_stack": extra_blocks}
+        return next((blocks for stack, blocks in stacks.items() if stack in module), None)
+
+    return {
+        module: {name: values[: count(module)] for name, values in arrays.items()}
+        for module, arrays in parameters.items()
+    }

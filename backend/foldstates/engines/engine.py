@@ -1,8 +1,9 @@
 """What the pipeline asks of an engine."""
 
-from collections.abc import Callable
+from collections.abc import Generator, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
+from ..errors import SampleFailed
 from ..structures.chain import Chain
 from .plan import PlannedSample
 
@@ -15,6 +16,12 @@ class Setup(NamedTuple):
     weights: dict[str, str] | None  # name and sha256
 
 
+class Advance(NamedTuple):
+    planned: PlannedSample
+    share: float  # Of this sample's work.
+    outcome: Chain | SampleFailed | None = None
+
+
 @runtime_checkable
 class Engine(Protocol):
     @property
@@ -22,5 +29,5 @@ class Engine(Protocol):
 
     def estimated_seconds(self, planned: PlannedSample) -> float: ...
 
-    def sample(self, planned: PlannedSample, progress: Callable[[float], None]) -> Chain:
-        """Make one sample, calling `progress` on the way with the share of it that is done."""
+    def samples(self, wanted: Sequence[PlannedSample]) -> Generator[Advance, None, None]:
+        """Make the samples, in any order. Each ends with an advance that has its outcome."""

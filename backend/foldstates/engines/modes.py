@@ -1,6 +1,6 @@
 """The `modes` engine: bends the given structure along its softest elastic modes."""
 
-from collections.abc import Callable
+from collections.abc import Generator, Sequence
 
 import numpy as np
 from jaxtyping import Float
@@ -11,7 +11,7 @@ from ..torsion.screws import Screws, local_turns
 from ..torsion.skeleton import Skeleton
 from ..torsion.steering import steer
 from .elastic_network import collectivity, softest_modes
-from .engine import Setup
+from .engine import Advance, Setup
 from .plan import PlannedSample
 
 _MODES = 12
@@ -45,7 +45,10 @@ class ModesEngine:
     def estimated_seconds(self, planned: PlannedSample) -> float:
         return 0.03 + (len(self._points) / 800) ** 2
 
-    def sample(self, planned: PlannedSample, progress: Callable[[float], None]) -> Chain:
+    def samples(self, wanted: Sequence[PlannedSample]) -> Generator[Advance, None, None]:
+        return (Advance(planned, 1.0, self.sample(planned)) for planned in wanted)
+
+    def sample(self, planned: PlannedSample) -> Chain:
         path, distance = self._path(*self._direction(planned))
         atoms, turns = self._atoms, np.zeros(len(self._skeleton.free_places))
         reached, step = 0.0, _LONGEST_STEP

@@ -1,12 +1,16 @@
 """The `cfold` and `alphafold2` engines: the network, on random draws from an MSA."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import chain as joined
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import Float
 
 from foldstates_client.settings import Settings
 from foldstates_weights import Checkpoint, checkpoint_for
@@ -16,28 +20,29 @@ from ..events import Report
 from ..msa.alignment import Alignment
 from ..msa.draw import draw_rows
 from ..network import device
-from ..network.cost import check_fit, operations_per_pass
+from ..network.cost import batch_size, bytes_needed, check_fit, operations_per_pass
 from ..network.features import Features, make_features
 from ..network.model import Network
 from ..network.weights import fetch_weights, load_weights
 from ..structures.chain import Chain
 from ..structures.residues import HAS_ATOM
-from .engine import Setup
+from .engine import Advance, Setup
+from .lanes import in_lanes
 from .plan import PlannedSample, plan_samples
 
 # The share of a device's matrix-product rate that the network reaches. The GPU's is a guess.
-_CPU_EFFICIENCY, _GPU_EFFICIENCY = 0.6, 0.1
+_CPU_EFFICIENCY, _GPU_EFFICIENCY = 0.65, 0.1
 _MOST_PROBLEMS_COMPILED = 3
 _problems_compiled: set[tuple[int, int]] = set()
 
 
 @lru_cache(maxsize=1)
-def _warm_network(
+def _warm_networks(
     checkpoint: Checkpoint, path: Path, precision: str, _changed: tuple[int, int] | None
-) -> tuple[Network, str]:
-    """The network and its file's hash, kept for the next job unless the file changes."""
+) -> tuple[Callable[[Any], Network], str]:
+    """The network for any device and its file's hash, kept until the file changes."""
     parameters, sha256 = load_weights(checkpoint, path)
-    return Network(parameters, checkpoint.recycling, precision), sha256
+    return cache(lambda on: Network(parameters, checkpoint.recycling, precision, on)), sha256
 
 
 def _make_room_for(problem: tuple[int, int]) -> None:
@@ -53,48 +58,32 @@ class NetworkEngine:
         self._chain, self._msa, self._settings = chain, msa, settings
         _make_room_for((len(chain), msa.depth))
         self._checkpoint = checkpoint_for(settings.engine, settings.model)
-        deepest = max(plan_samples(settings), key=lambda planned: planned.depth or 0)
-        check_fit(len(chain), *self._rows(deepest), device.memory_bytes(), device.device_name())
+        self._plan, self._begun = plan_samples(settings), False
+        deepest = self._rows(max(self._plan, key=lambda planned: planned.depth or 0))
+        check_fit(len(chain), *deepest, device.memory_bytes(), device.device_name())
+        self._lanes = device.lanes(bytes_needed(len(chain), *deepest))
         precision = settings.precision or device.default_precision()
         if settings.weights:
             path = Path(settings.weights).expanduser()
         else:
             path = fetch_weights(self._checkpoint, report)
         changed = (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
-        self._network, sha256 = _warm_network(self._checkpoint, path, precision, changed)
+        self._network_on, sha256 = _warm_networks(self._checkpoint, path, precision, changed)
         self.setup = Setup(device.device_name(), precision, {"name": path.name, "sha256": sha256})
 
     def estimated_seconds(self, planned: PlannedSample) -> float:
         operations = operations_per_pass(len(self._chain), *self._rows(planned))
-        efficiency = _CPU_EFFICIENCY if device.on_cpu() else _GPU_EFFICIENCY
+        efficiency = _CPU_EFFICIENCY if device.on_cpu() else _GPU_EFFICIENCY * len(self._lanes)
         rate = efficiency * device.matrix_product_rate(self.setup.precision)
         return (self._settings.recycles + 1) * operations / rate
 
-    def sample(self, planned: PlannedSample, progress: Callable[[float], None]) -> Chain:
-        dropout_seed = planned.seed if self._settings.strategy == "dropout" else None
-        passes = self._network.passes(self.features_by_pass(planned), dropout_seed)
-        try:
-            for done, prediction in enumerate(passes, 1):
-                positions, plddt = prediction.positions, prediction.plddt
-                if done <= self._settings.recycles:
-                    progress(done / (self._settings.recycles + 1))
-        except jax.errors.JaxRuntimeError as error:
-            if "RESOURCE_EXHAUSTED" not in str(error):
-                raise
-            raise Crashed(
-                f"The {self.setup.device} ran out of memory for {len(self._chain)} residues at "
-                f"depth {planned.depth}. Choose smaller depths, or a part of the chain."
-            ) from error
-        if not (np.isfinite(positions).all() and np.isfinite(plddt).all()):
-            raise SampleFailed(
-                "Its coordinates are not numbers. Check the weights, and try precision float32."
-            )
-        exists = HAS_ATOM[self._chain.types][..., None]
-        return replace(
-            self._chain,
-            positions=np.where(exists, np.asarray(positions, float), np.nan),
-            plddt=np.asarray(plddt, float),
-        )
+    def samples(self, wanted: Sequence[PlannedSample]) -> Generator[Advance, None, None]:
+        batches = self._batches(wanted)
+        # The first has the whole CPU, so that there is soon something to look at.
+        alone = 1 if device.on_cpu() and not self._begun else 0
+        self._begun = True
+        for part in (batches[:alone], batches[alone:]):
+            yield from in_lanes(part, self._lanes, self._prepare)
 
     def features_by_pass(self, planned: PlannedSample) -> Iterator[Features]:
         assert planned.depth is not None
@@ -110,6 +99,66 @@ class NetworkEngine:
                 )
                 features = make_features(self._msa, draw)
             yield features
+
+    def _batches(self, wanted: Sequence[PlannedSample]) -> list[list[PlannedSample]]:
+        """Samples of one size that go through the network together, in the plan's order."""
+        batches: list[list[PlannedSample]] = []
+        filling: dict[tuple[int, int], list[PlannedSample]] = defaultdict(list)
+        for planned in wanted:
+            batch = filling[self._rows(planned)]
+            if not batch:
+                batches.append(batch)
+            batch.append(planned)
+            if len(batch) == self._batch_size(planned):
+                del filling[self._rows(planned)]
+        return batches
+
+    def _batch_size(self, planned: PlannedSample) -> int:
+        """It follows the whole plan, so that a resumed run computes as an unbroken one does."""
+        if not device.gains_from_batches():
+            return 1
+        rows = self._rows(planned)
+        alike = sum(self._rows(other) == rows for other in self._plan)
+        memory = min(map(device.memory_bytes, self._lanes))
+        return batch_size(len(self._chain), *rows, samples=alike, memory=memory)
+
+    def _prepare(self, batch: list[PlannedSample]) -> Callable[[Any], Iterator[Advance]]:
+        # A short batch is filled with repeats, which costs less than compiling for its size.
+        filled = batch + batch[-1:] * (self._batch_size(batch[0]) - len(batch))
+        features = map(Features.stacked, zip(*map(self.features_by_pass, filled), strict=True))
+        ready = joined([next(features)], features)
+        dropout = self._settings.strategy == "dropout"
+        seeds = [planned.seed for planned in filled] if dropout else None
+        passes = self._settings.recycles + 1
+
+        def fold(lane: Any) -> Iterator[Advance]:
+            try:
+                for done, prediction in enumerate(self._network_on(lane).passes(ready, seeds), 1):
+                    for place, planned in enumerate(batch):
+                        if done < passes:
+                            yield Advance(planned, done / passes)
+                        else:
+                            positions, plddt = (np.asarray(x, float) for x in prediction[:2])
+                            yield Advance(planned, 1.0, self._made(positions[place], plddt[place]))
+            except jax.errors.JaxRuntimeError as error:
+                if "RESOURCE_EXHAUSTED" not in str(error):
+                    raise
+                raise Crashed(
+                    f"The {self.setup.device} ran out of memory for {len(self._chain)} residues "
+                    f"at depth {batch[0].depth}. Choose smaller depths, or a part of the chain."
+                ) from error
+
+        return fold
+
+    def _made(
+        self, positions: Float[np.ndarray, "residues 37 3"], plddt: Float[np.ndarray, " residues"]
+    ) -> Chain | SampleFailed:
+        if not (np.isfinite(positions).all() and np.isfinite(plddt).all()):
+            return SampleFailed(
+                "Its coordinates are not numbers. Check the weights, and try precision float32."
+            )
+        exists = HAS_ATOM[self._chain.types][..., None]
+        return replace(self._chain, positions=np.where(exists, positions, np.nan), plddt=plddt)
 
     def _rows(self, planned: PlannedSample) -> tuple[int, int]:
         """How many centres and extra rows the sample has."""

@@ -1,6 +1,10 @@
-"""The Evoformer's attention layers. Numbers refer to the supplement of Jumper et al. 2021."""
+"""The Evoformer's attention layers. Numbers refer to the supplement of Jumper et al. 2021.
 
-from typing import NamedTuple
+Each takes a track and returns it with its update added.
+"""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 import haiku as hk
 import jax
@@ -8,7 +12,17 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float
 
-from .layers import LayerNorm, Linear, in_chunks, parameter
+from .chunks import Chunks, Slicer
+from .kernels import Attention, Compute, plain_attention
+from .layers import (
+    MSA_DROPOUT,
+    PAIR_DROPOUT,
+    LayerNorm,
+    Linear,
+    parameter,
+    shared_dropout,
+    side_by_side,
+)
 
 
 class _Projections(NamedTuple):
@@ -41,98 +55,116 @@ def _projections(channels: int, heads: int, *, heads_share_keys: bool = False) -
         )
 
 
-def _attend(
-    query: Float[Array, "rows queries heads size"],
-    key: Float[Array, "rows keys heads size"],
-    value: Float[Array, "rows keys heads size"],
-    bias: Float[Array, "heads queries keys"] | None,
-) -> Float[Array, "rows queries heads size"]:
-    logits = jnp.einsum("rqhc,rkhc->rhqk", query, key, preferred_element_type=jnp.float32)
-    if bias is not None:
-        logits += bias.astype(jnp.float32)[None]
-    weights = jnp.exp(logits - logits.max(axis=-1, keepdims=True))
-    # Dividing after the product touches `size` numbers for each query, not one for each key.
-    sums = jnp.einsum(
-        "rhqk,rkhc->rhqc", weights.astype(value.dtype), value, preferred_element_type=jnp.float32
-    )
-    return (sums / weights.sum(axis=-1, keepdims=True)).astype(value.dtype).swapaxes(1, 2)
-
-
-def _attention_along_rows(
-    normalised: Float[Array, "rows columns channels"],
-    bias: Float[Array, "heads columns columns"] | None,
+def _gated_attention(
+    track: Float[Array, "rows columns channels"],
+    normalise: LayerNorm,
+    bias: Float[Array, "heads length length"] | None,
+    *,
+    along: Literal["rows", "columns"],
     heads: int,
-    budget: int,
+    kernel: Attention,
+    dropout: Callable[[Array], Array],
+    compute: Compute,
 ) -> Float[Array, "rows columns channels"]:
-    _, columns, channels = normalised.shape
+    axis = 0 if along == "rows" else 1
+    length, channels = track.shape[1 - axis], track.shape[2]
     project = _projections(channels, heads)
 
-    def attend(rows: Array) -> Array:
+    def update(part: Array, _: Slicer) -> Array:
+        lines = normalise(part.swapaxes(0, axis), compute.dtype)
         query, key, value = (
-            layer(rows).reshape(len(rows), columns, heads, -1)
+            layer(lines).reshape(len(lines), length, heads, -1)
             for layer in (project.query, project.key, project.value)
         )
-        attended = _attend(query, key, value, bias).reshape(rows.shape)
-        return project.output(attended * jax.nn.sigmoid(project.gate(rows)))
+        attended = kernel(query, key, value, bias, compute.budget).reshape(lines.shape)
+        output = project.output(attended * jax.nn.sigmoid(project.gate(lines)))
+        return dropout(output).swapaxes(0, axis)
 
-    # The softmax holds the logits more than twice over, which on long chains outweighs the rest.
-    floats = columns * max(5 * heads * columns // 2, 4 * channels)
-    return in_chunks(attend, normalised, floats_per_row=floats, budget=budget)
+    chunks = Chunks.of(track.shape[axis], 8 * length * channels, compute.budget)
+    return chunks.add_to(track, update, axis)
 
 
 def _pair_bias(
-    normalised: Float[Array, "residues residues 128"], heads: int
+    pair: Float[Array, "residues residues 128"], normalise: LayerNorm, heads: int, compute: Compute
 ) -> Float[Array, "heads residues residues"]:
-    project = Linear(parameter("feat_2d_weights", normalised.shape[-1], heads))
-    residues, _, channels = normalised.shape
-    return project.channels_first(normalised.reshape(-1, channels)).reshape(heads, residues, -1)
+    project = Linear(parameter("feat_2d_weights", pair.shape[-1], heads)).channels_first()
+    chunks = Chunks.of(len(pair), 2 * pair[0].size, compute.budget)
+    return chunks.stack(lambda take: project(normalise(take(pair), compute.dtype)), axis=1)
 
 
 def msa_row_attention(
     msa: Float[Array, "rows residues channels"],
     pair: Float[Array, "residues residues 128"],
-    budget: int,
+    compute: Compute,
 ) -> Float[Array, "rows residues channels"]:
     """Algorithm 7."""
     with hk.name_scope("msa_row_attention_with_pair_bias"):
-        bias = _pair_bias(LayerNorm.named("feat_2d_norm", pair.shape[-1])(pair), heads=8)
-        normalised = LayerNorm.named("query_norm", msa.shape[-1])(msa)
-        return _attention_along_rows(normalised, bias, 8, budget)
+        return _gated_attention(
+            msa,
+            LayerNorm.named("query_norm", msa.shape[-1]),
+            _pair_bias(pair, LayerNorm.named("feat_2d_norm", pair.shape[-1]), 8, compute),
+            along="rows",
+            heads=8,
+            kernel=compute.biased_attention,
+            dropout=shared_dropout(MSA_DROPOUT, *msa.shape[1:]),
+            compute=compute,
+        )
 
 
 def msa_column_attention(
-    msa: Float[Array, "rows residues channels"], budget: int
+    msa: Float[Array, "rows residues channels"], compute: Compute
 ) -> Float[Array, "rows residues channels"]:
     """Algorithm 8."""
     with hk.name_scope("msa_column_attention"):
-        normalised = LayerNorm.named("query_norm", msa.shape[-1])(msa.swapaxes(0, 1))
-        return _attention_along_rows(normalised, None, 8, budget).swapaxes(0, 1)
+        return _gated_attention(
+            msa,
+            LayerNorm.named("query_norm", msa.shape[-1]),
+            None,
+            along="columns",
+            heads=8,
+            kernel=compute.column_attention,
+            dropout=lambda update: update,
+            compute=compute,
+        )
 
 
 def msa_column_global_attention(
-    msa: Float[Array, "rows residues channels"],
+    msa: Float[Array, "rows residues channels"], compute: Compute
 ) -> Float[Array, "rows residues channels"]:
     """Algorithm 19: one query for a whole column."""
     rows, residues, channels = msa.shape
     with hk.name_scope("msa_column_global_attention"):
-        normalised = LayerNorm.named("query_norm", channels)(msa.reshape(-1, channels))
+        normalise = LayerNorm.named("query_norm", channels)
         project = _projections(channels, heads=8, heads_share_keys=True)
-    # Normalise once, and sum by a matrix product: on a CPU both are faster than XLA's choice.
-    normalised = jax.lax.optimization_barrier(normalised)
-    ones = jnp.ones((1, rows), msa.dtype)
-    sums = jnp.matmul(ones, normalised.reshape(rows, -1), preferred_element_type=jnp.float32)
-    query = project.query((sums / rows).astype(msa.dtype).reshape(residues, channels))
-    key_and_value = Linear(jnp.hstack([project.key.weights, project.value.weights]))(normalised)
-    key, value = jnp.split(key_and_value.reshape(rows, residues, 1, -1).swapaxes(0, 1), 2, axis=-1)
-    attended = _attend(query.reshape(residues, 8, 1, -1), key, value, None)
-    gate = jax.nn.sigmoid(project.gate(normalised)).reshape(msa.shape)
-    return project.output(attended.reshape(1, residues, channels) * gate)
+    key_and_value = side_by_side(project.key, project.value)
+
+    def update(part: Array, _: Slicer) -> Array:
+        columns = normalise(part.swapaxes(0, 1), compute.dtype)
+        query = project.query(columns.mean(axis=1)).reshape(len(columns), 8, 1, -1)
+        key, value = jnp.split(key_and_value(columns)[:, :, None], 2, axis=-1)
+        attended = plain_attention(query, key, value, None, compute.budget)
+        gated = attended.reshape(-1, 1, channels) * jax.nn.sigmoid(project.gate(columns))
+        return project.output(gated).swapaxes(0, 1)
+
+    return Chunks.of(residues, 4 * rows * channels, compute.budget).add_to(msa, update, axis=1)
 
 
 def triangle_attention(
-    pair: Float[Array, "residues residues 128"], name: str, budget: int
+    pair: Float[Array, "residues residues 128"],
+    node: Literal["starting", "ending"],
+    compute: Compute,
 ) -> Float[Array, "residues residues 128"]:
-    """Algorithm 13. On the transposed pair representation it is Algorithm 14."""
-    with hk.name_scope(name):
-        normalised = LayerNorm.named("query_norm", pair.shape[-1])(pair)
-        return _attention_along_rows(normalised, _pair_bias(normalised, heads=4), 4, budget)
+    """Algorithms 13 and 14."""
+    with hk.name_scope(f"triangle_attention_{node}_node"):
+        normalise = LayerNorm.named("query_norm", pair.shape[-1])
+        bias = _pair_bias(pair, normalise, 4, compute)
+        return _gated_attention(
+            pair,
+            normalise,
+            bias if node == "starting" else bias.swapaxes(1, 2),
+            along="rows" if node == "starting" else "columns",
+            heads=4,
+            kernel=compute.biased_attention,
+            dropout=shared_dropout(PAIR_DROPOUT, *pair.shape[1:]),
+            compute=compute,
+        )

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import DTypeLike
 from jaxtyping import Float, Int
 
 from foldstates_weights import RecyclingRule
@@ -21,16 +20,16 @@ _FARTHEST_OFFSET = 32
 
 
 class Recycled(NamedTuple):
-    first_row: Float[Array, "residues 256"]
-    pair: Float[Array, "residues residues 128"]
-    beta_carbons: Float[Array, "residues 3"]
+    first_row: Float[Array, "*samples residues 256"]
+    pair: Float[Array, "*samples residues residues 128"]
+    beta_carbons: Float[Array, "*samples residues 3"]
 
     @classmethod
-    def zeros(cls, residues: int, dtype: DTypeLike) -> "Recycled":
+    def zeros(cls, samples: int, residues: int, dtype: str) -> "Recycled":
         return cls(
-            jnp.zeros((residues, MSA_CHANNELS), dtype),
-            jnp.zeros((residues, residues, PAIR_CHANNELS), dtype),
-            jnp.zeros((residues, 3), jnp.float32),
+            jnp.zeros((samples, residues, MSA_CHANNELS), dtype),
+            jnp.zeros((samples, residues, residues, PAIR_CHANNELS), dtype),
+            jnp.zeros((samples, residues, 3), jnp.float32),
         )
 
 

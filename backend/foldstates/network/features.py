@@ -1,5 +1,6 @@
 """The network's inputs, from an alignment and a draw (Jumper et al. 2021, supplement 1.2.9)."""
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -22,10 +23,14 @@ _ROWS_PER_BLOCK = 2048
 class Features(NamedTuple):
     """Only real rows: nothing is padded, so the network needs no masks."""
 
-    residue_types: Int[np.ndarray, " residues"]
-    centres: Float[np.ndarray, "centres residues 49"]
-    extra_tokens: Int[np.ndarray, "extra residues"]
-    extra_deletions: Int[np.ndarray, "extra residues"]
+    residue_types: Int[np.ndarray, "*samples residues"]
+    centres: Float[np.ndarray, "*samples centres residues 49"]
+    extra_tokens: Int[np.ndarray, "*samples extra residues"]
+    extra_deletions: Int[np.ndarray, "*samples extra residues"]
+
+    @classmethod
+    def stacked(cls, samples: Sequence["Features"]) -> "Features":
+        return cls(*map(np.stack, zip(*samples, strict=True)))
 
 
 def make_features(alignment: Alignment, draw: Draw) -> Features:

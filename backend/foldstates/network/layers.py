@@ -11,7 +11,10 @@ import haiku as hk
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import DTypeLike
 from jaxtyping import Float
+
+MSA_DROPOUT, PAIR_DROPOUT = 0.15, 0.25
 
 
 def parameter(name: str, *shape: int) -> Array:
@@ -34,10 +37,18 @@ class Linear(NamedTuple):
             y += self.bias.astype(x.dtype)[None]
         return y.reshape(*x.shape[:-1], y.shape[-1])
 
-    def channels_first(self, x: Float[Array, "batch inputs"]) -> Float[Array, "outputs batch"]:
+    def channels_first(self) -> Callable[[Array], Array]:
+        """The same layer, with the outputs on the first axis."""
         # Without the barrier XLA folds the transpose into the product, and picks a slow kernel.
-        y = jax.lax.optimization_barrier(self.weights.T.astype(x.dtype)) @ x.T
-        return y if self.bias is None else y + self.bias.astype(x.dtype)[:, None]
+        weights = jax.lax.optimization_barrier(self.weights.T)
+
+        def apply(x: Float[Array, "*batch inputs"]) -> Float[Array, "outputs *batch"]:
+            y = weights.astype(x.dtype) @ x.reshape(-1, x.shape[-1]).T
+            if self.bias is not None:
+                y += self.bias.astype(x.dtype)[:, None]
+            return y.reshape(len(y), *x.shape[:-1])
+
+        return apply
 
 
 class LayerNorm(NamedTuple):
@@ -49,31 +60,28 @@ class LayerNorm(NamedTuple):
         with hk.name_scope(name):
             return cls(parameter("scale", channels), parameter("offset", channels))
 
-    def __call__(self, x: Float[Array, "*batch channels"]) -> Float[Array, "*batch channels"]:
+    def __call__(
+        self, x: Float[Array, "*batch channels"], dtype: DTypeLike | None = None
+    ) -> Float[Array, "*batch channels"]:
         rows = x.reshape(-1, x.shape[-1]).astype(jnp.float32)
         centred = rows - rows.mean(axis=1, keepdims=True)
         spread = jax.lax.rsqrt(jnp.square(centred).mean(axis=1, keepdims=True) + 1e-5)
         normalised = centred * spread * self.scale[None] + self.offset[None]
-        return normalised.astype(x.dtype).reshape(x.shape)
+        return normalised.astype(dtype or x.dtype).reshape(x.shape)
 
 
-def in_chunks(
-    function: Callable[..., Array], *arrays: Array, floats_per_row: int, budget: int
-) -> Array:
-    """Apply `function` to slices of the first axis, holding about `budget` floats at a time."""
-    rows = len(arrays[0])
-    count = -(-rows // max(1, budget // floats_per_row))
-    if count <= 1:
-        return function(*arrays)
-    size = -(-rows // count)
+def side_by_side(*layers: Linear) -> Linear:
+    """One layer that gives the outputs of all, in order."""
+    biases = [
+        jnp.zeros(layer.weights.shape[1]) if layer.bias is None else layer.bias for layer in layers
+    ]
+    return Linear(jnp.hstack([layer.weights for layer in layers]), jnp.concatenate(biases))
 
-    def chunk_at(start: Array | int) -> Array:
-        return function(*(jax.lax.dynamic_slice_in_dim(array, start, size) for array in arrays))
 
-    def fill(index: Array, result: Array) -> Array:
-        # The last chunk overlaps the one before, so that one compiled body serves them all.
-        start = jnp.minimum(index * size, rows - size)
-        return jax.lax.dynamic_update_slice_in_dim(result, chunk_at(start), start, axis=0)
-
-    chunk = jax.eval_shape(chunk_at, 0)
-    return jax.lax.fori_loop(0, count, fill, jnp.empty((rows, *chunk.shape[1:]), chunk.dtype))
+def shared_dropout(rate: float, columns: int, channels: int) -> Callable[[Array], Array]:
+    """Dropout with one mask for all rows. It is off where the block was given no random key."""
+    key = hk.maybe_next_rng_key()
+    if key is None:
+        return lambda update: update
+    kept = jax.random.bernoulli(key, 1 - rate, (1, columns, channels))
+    return lambda update: jnp.where(kept, update / (1 - rate), 0)

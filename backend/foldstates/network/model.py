@@ -4,7 +4,7 @@ The stages depend on different sizes, so a new depth recompiles the Evoformer al
 a Python loop: any number of passes uses the same code, and the caller can stop between them.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial, wraps
 from typing import Any, NamedTuple
 
@@ -18,9 +18,8 @@ from jaxtyping import Float, Int, PRNGKeyArray
 from foldstates_weights import RecyclingRule
 
 from ..structures.residues import CA, CB, HAS_ATOM, UNKNOWN
-from . import heads
+from . import device, heads
 from .checkpoint import Parameters, Shapes
-from .device import chunk_budget, compiler_options, current_device
 from .embedding import (
     MSA_CHANNELS,
     Recycled,
@@ -30,15 +29,17 @@ from .embedding import (
 )
 from .evoformer import block_stack
 from .features import CENTRE_CHANNELS, Features
+from .fused import with_agreeing_kernels
+from .kernels import Compute, plain_attention
 from .layers import Linear
 from .structure_module import SINGLE_CHANNELS, structure_module
 
 
 class Prediction(NamedTuple):
-    positions: Float[Array, "residues 37 3"]
-    plddt: Float[Array, " residues"]
-    single: Float[Array, "residues 384"]
-    pair: Float[Array, "residues residues 128"]
+    positions: Float[Array, "*samples residues 37 3"]
+    plddt: Float[Array, "*samples residues"]
+    single: Float[Array, "*samples residues 384"]
+    pair: Float[Array, "*samples residues residues 128"]
 
 
 def _extra_stage(
@@ -48,12 +49,12 @@ def _extra_stage(
     previous: Recycled,
     dropout_key: PRNGKeyArray | None,
     *,
-    budget: int,
+    compute: Compute,
 ) -> Float[Array, "residues residues 128"]:
     with hk.name_scope("evoformer"):
         pair = embed_pair(residue_types, previous)
         rows = embed_extra_rows(tokens, deletions).astype(pair.dtype)
-        return block_stack((rows, pair), dropout_key, extra=True, budget=budget)[1]
+        return block_stack((rows, pair), dropout_key, extra=True, compute=compute)[1]
 
 
 def _evoformer_stage(
@@ -64,11 +65,11 @@ def _evoformer_stage(
     dropout_key: PRNGKeyArray | None,
     *,
     rule: RecyclingRule,
-    budget: int,
+    compute: Compute,
 ) -> tuple[Float[Array, "residues 256"], Float[Array, "residues residues 128"]]:
     with hk.name_scope("evoformer"):
         msa = embed_centres(residue_types, centres, previous_row, rule)
-        msa, pair = block_stack((msa, pair), dropout_key, extra=False, budget=budget)
+        msa, pair = block_stack((msa, pair), dropout_key, extra=False, compute=compute)
     return msa[0], pair
 
 
@@ -101,23 +102,33 @@ def _transformed(stage: Callable[..., Any]) -> hk.Transformed:
 
 @cache
 def _compiled(stage: Callable[..., Any], **static: Any) -> Callable[..., Any]:
-    return jax.jit(
-        _transformed(partial(stage, **static)).apply, compiler_options=compiler_options()
-    )
+    """The stage for a batch of samples."""
+    apply = _transformed(partial(stage, **static)).apply
+
+    @wraps(stage)
+    def for_batch(parameters: hk.Params, *batches: Any) -> Any:
+        if len(batches[0]) > 1:
+            return jax.vmap(partial(apply, parameters))(*batches)
+        # A batch axis of one would still lead XLA to slower matrix products on a CPU.
+        alone = apply(parameters, *jax.tree.map(lambda batch: batch[0], batches))
+        return jax.tree.map(lambda result: result[None], alone)
+
+    return jax.jit(for_batch, compiler_options=device.compiler_options())
 
 
 @cache
 def parameter_shapes() -> Shapes:
     """Every parameter that the network reads."""
-    current_device()  # Tracing may start JAX, which must be set up first.
+    device.current_device()  # Tracing may start JAX, which must be set up first.
 
     def whole_network() -> hk.Params:
         types, rows = jnp.zeros(2, int), jnp.zeros((1, 2), int)
-        centres, previous = jnp.zeros((1, 2, CENTRE_CHANNELS)), Recycled.zeros(2, jnp.float32)
+        centres, compute = jnp.zeros((1, 2, CENTRE_CHANNELS)), Compute("float32", 2**30)
+        previous = Recycled(*(jnp.asarray(zeros[0]) for zeros in Recycled.zeros(1, 2, "float32")))
         stages: list[tuple[Any, ...]] = [
-            (partial(_extra_stage, budget=2**30), types, rows, rows, previous, None),
+            (partial(_extra_stage, compute=compute), types, rows, rows, previous, None),
             (
-                partial(_evoformer_stage, rule="add", budget=2**30),
+                partial(_evoformer_stage, rule="add", compute=compute),
                 *(types, centres, previous.first_row, previous.pair, None),
             ),
             (_structure_stage, types, previous.first_row, previous.pair),
@@ -134,42 +145,57 @@ def parameter_shapes() -> Shapes:
 
 
 class Network:
-    """A checkpoint on the device, ready to fold."""
+    """A checkpoint on a device, ready to fold."""
 
-    def __init__(self, parameters: Parameters, rule: RecyclingRule, precision: str) -> None:
-        self._parameters = jax.device_put(parameters, current_device())
-        self._dtype = jnp.dtype(precision)
-        budget = chunk_budget()
-        self._extra = _compiled(_extra_stage, budget=budget)
-        self._evoformer = _compiled(_evoformer_stage, rule=rule, budget=budget)
+    def __init__(
+        self, parameters: Parameters, rule: RecyclingRule, precision: str, on: Any = None
+    ) -> None:
+        self._device = on or device.current_device()
+        self._parameters = jax.device_put(parameters, self._device)
+        self._rule = rule
+        self._plain = Compute(precision, device.chunk_budget(self._device))
 
     def passes(
-        self, features_by_pass: Iterable[Features], dropout_seed: int | None = None
+        self, batches_by_pass: Iterable[Features], dropout_seeds: Sequence[int] | None = None
     ) -> Iterator[Prediction]:
-        """Yield the prediction after each pass. Dropout is on if it is given a seed."""
-        previous = None
-        for index, features in enumerate(features_by_pass):
-            previous = previous or Recycled.zeros(len(features.residue_types), self._dtype)
-            keys = [None, None]
-            if dropout_seed is not None:
-                keys = list(
-                    jax.random.split(jax.random.fold_in(jax.random.key(dropout_seed), index))
-                )
+        """Yield a batch's predictions after each pass. Dropout is on if it is given seeds."""
+        prediction = previous = None
+        # The next pass's features are made while the device is still at work.
+        for index, features in enumerate(batches_by_pass):
+            if prediction is not None:
+                yield jax.block_until_ready(prediction)
+            keys: Any = (None, None)
+            if dropout_seeds is not None:
+                seeded = (jax.random.fold_in(jax.random.key(seed), index) for seed in dropout_seeds)
+                keys = jnp.stack([jax.random.split(key) for key in seeded], axis=1)
+            if previous is None:
+                # On the device like later passes' arrays, or each stage would compile twice.
+                start = Recycled.zeros(*features.residue_types.shape, self._plain.dtype)
+                previous = jax.device_put(start, self._device)
             prediction, previous = self._one_pass(features, previous, keys)
-            yield jax.block_until_ready(prediction)
+        yield jax.block_until_ready(prediction)
 
-    def distogram_logits(self, prediction: Prediction) -> Float[np.ndarray, "residues residues 64"]:
+    def distogram_logits(
+        self, prediction: Prediction
+    ) -> Float[np.ndarray, "samples residues residues 64"]:
         return np.asarray(_compiled(heads.distogram_logits)(self._parameters, prediction.pair))
 
     def _one_pass(
-        self, features: Features, previous: Recycled, keys: list[Any]
+        self, features: Features, previous: Recycled, keys: Any
     ) -> tuple[Prediction, Recycled]:
         types, centres, tokens, deletions = features
+        samples, depth, residues, _ = centres.shape
+        compute = self._plain
+        exact = compute.dtype == "float32"
+        if not exact and device.wants_fused_kernels():
+            compute = with_agreeing_kernels(compute, self._device, residues, depth, samples)
+        # The extra stack has no column attention, so one compiled form serves every depth.
+        extra = _compiled(_extra_stage, compute=compute._replace(column_attention=plain_attention))
+        evoformer = _compiled(_evoformer_stage, rule=self._rule, compute=compute)
         # Unless told otherwise, a GPU multiplies float32 matrices with ten bits of each number.
-        exact = self._dtype == jnp.float32
         with jax.default_matmul_precision("highest" if exact else "default"):
-            pair = self._extra(self._parameters, types, tokens, deletions, previous, keys[0])
-            first_row, pair = self._evoformer(
+            pair = extra(self._parameters, types, tokens, deletions, previous, keys[0])
+            first_row, pair = evoformer(
                 self._parameters, types, centres, previous.first_row, pair, keys[1]
             )
         return _compiled(_structure_stage)(self._parameters, types, first_row, pair)

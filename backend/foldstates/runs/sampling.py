@@ -1,7 +1,8 @@
 """Making the samples that a run folder still lacks."""
 
+import operator
 import time
-from functools import partial
+from contextlib import closing
 from pathlib import Path
 
 from ..engines.engine import Engine
@@ -60,34 +61,39 @@ def make_samples(path: Path, report: Report) -> None:
         }
     )
 
-    def report_progress(index: int, share: float) -> None:
-        report(
-            {
-                "type": "progress",
-                "done": len(run.plan) - len(missing) + index + share,
-                "total": len(run.plan),
-                "seconds_left": time_left.after(sum(costs[:index]) + share * costs[index]),
-            }
-        )
-
-    for index, planned in enumerate(missing):
-        try:
-            sample = engine.sample(planned, partial(report_progress, index))
-        except MemoryError as error:
-            raise Crashed("The machine ran out of memory.") from error
-        except SampleFailed as error:
-            give_up_on(run, planned.number, error, report)
-            continue
-        run.write_sample(planned.number, sample)
-        report_progress(index, 1.0)
-        report({"type": "sample", "number": planned.number})
+    shares, made = dict.fromkeys(missing, 0.0), len(finished)
+    try:
+        with closing(engine.samples(missing)) as advances:
+            for planned, shares[planned], outcome in advances:
+                if isinstance(outcome, SampleFailed):
+                    give_up_on(run, planned.number, outcome, report)
+                    continue
+                if outcome is not None:
+                    run.write_sample(planned.number, outcome)
+                cost_done = sum(map(operator.mul, costs, shares.values()))
+                report(
+                    {
+                        "type": "progress",
+                        "done": len(run.plan) - len(missing) + sum(shares.values()),
+                        "total": len(run.plan),
+                        "seconds_left": time_left.after(cost_done),
+                    }
+                )
+                if outcome is not None:
+                    made += 1
+                    report({"type": "sample", "number": planned.number, "made": made})
+    except MemoryError as error:
+        raise Crashed("The machine ran out of memory.") from error
 
 
 def give_up_on(run: RunFolder, number: int, error: FoldStatesError, report: Report) -> None:
     """Record a failure. The run goes on, unless it looks as if all the rest would fail too."""
     run.record_failure(number, str(error))
     failed = run.failed_samples()
-    in_a_row = all(number - back in failed for back in range(_MOST_FAILURES_IN_A_ROW))
+    in_a_row = any(
+        all(last - back in failed for back in range(_MOST_FAILURES_IN_A_ROW))
+        for last in range(number, number + _MOST_FAILURES_IN_A_ROW)  # They end in any order.
+    )
     if in_a_row or len(failed) == len(run.plan):
         raise FoldStatesError(f"The run stops at sample {number}, which failed. {error}")
     report(notice(f"Sample {number} failed, and is left out. {error}"))

@@ -21,6 +21,8 @@ from .steps import plan_requested_search, start_requested_run
 from .worker import Worker
 
 _FINISHED_JOBS_KEPT = 16
+# JAX keeps the memory that it has taken, and the viewer draws on the same card.
+_SECONDS_WARM = {"GPU": 60.0, "CPU": 1800.0}
 
 
 class Job:
@@ -91,7 +93,11 @@ class Jobs:
 
     def _sample(self, job: Job, request: Message) -> None:
         def in_sampler(step: Step, argument: Any, report: Report) -> None:
-            self.workers["sampling"].execute(step, argument, report, job.cancelled)
+            try:
+                self.workers["sampling"].execute(step, argument, report, job.cancelled)
+            finally:
+                on_cpu = any(event.get("device") == "CPU" for event in job.events)
+                self.workers["sampling"].rest_after(_SECONDS_WARM["CPU" if on_cpu else "GPU"])
 
         if request.get("search"):
             request = {**request, "msa": self._search(job, request)}

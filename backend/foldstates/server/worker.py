@@ -54,7 +54,7 @@ class Worker:
     def __init__(self, name: str) -> None:
         self._name = name
         self._lock = threading.Lock()
-        self._closed = False
+        self._closed, self._steps = False, 0
         self._start()
 
     @property
@@ -71,6 +71,7 @@ class Worker:
             if not self._process.is_alive():
                 self._start()
             self._stop_wanted.value = False
+            self._steps += 1
             try:
                 self._pipe.send((step, argument))
                 while isinstance(message := self._receive(cancelled), dict):
@@ -89,6 +90,20 @@ class Worker:
                 self._kill()  # Only a new process starts with all its memory free.
         if message is not None:
             raise message
+
+    def rest_after(self, seconds: float) -> None:
+        """Unless a step comes first, swap the process for a new one, which holds no memory."""
+        steps_then = self._steps
+
+        def rest() -> None:
+            with self._lock:
+                if self._steps == steps_then and not self._closed:
+                    self._kill()
+                    self._start()
+
+        timer = threading.Timer(seconds, rest)
+        timer.daemon = True
+        timer.start()
 
     def close(self) -> None:
         self._closed = True

@@ -30,7 +30,8 @@ from .wheel import package_files, write_wheel
 _CLIENT = Path(__file__).parents[1]
 _CARRIED = _CLIENT.parent / "carried"
 _PYTHONS = ">=3.11,<3.13"  # tmtools has wheels for no later one.
-_GB_NEEDED = {"CPU": 1.5, "GPU": 7.0}
+_GB_NEEDED = {"CPU": 1.5, "GPU": 8.0}
+_GPU_KERNELS = ("cuequivariance-jax", "cuequivariance-ops-jax-cu12", "triton")
 _MB_PER_UNIT = {"KiB": 2**10 / 1e6, "MiB": 2**20 / 1e6, "GiB": 2**30 / 1e6}
 
 
@@ -114,6 +115,13 @@ def _add_backend(uv: Uv, folder: Path, cancelled: threading.Event) -> Iterator[M
     yield _stage("Finding the libraries…", 0.15, log=True)
     lines = uv.run("pip", "install", "--python", environment, "--compile-bytecode", *wanted)
     yield from _download_progress(lines)
+    if device == "GPU":
+        yield _stage("Installing the fast GPU kernels…", 0.9, log=True)
+        kernels = ["--constraint", pins, "--compile-bytecode", *_GPU_KERNELS]
+        try:
+            list(uv.run("pip", "install", "--python", environment, *kernels))
+        except FoldStatesError as error:
+            yield {"type": "notice", "text": f"The GPU will work without them, slower. {error}"}
 
     yield _stage("Testing the backend…", 0.92, log=True)
     scripts = environment / ("Scripts" if sys.platform == "win32" else "bin")
