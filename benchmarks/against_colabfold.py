@@ -15,7 +15,7 @@ from .problems import EXTRA_ROWS, timed, write_problem
 SIZES = [f"{residues}x{depth}" for residues in (60, 150, 330) for depth in (16, 128, 512)]
 HAND_TUNED = {
     "float32, 32": {"bfloat16": False, "subbatch_size": 32},
-    "float32, whole": {"bfloat16": False, "subbatch_size": None},
+    "float32, 1024": {"bfloat16": False, "subbatch_size": 1024},
     "bfloat16, 32": {"subbatch_size": 32},
 }
 OPERATIONS_PER_SAMPLE = 7e11  # Some two seconds.

@@ -1,6 +1,7 @@
 """The network's inputs, from an alignment and a draw (Jumper et al. 2021, supplement 1.2.9)."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from ..structures.residues import residue_types
 from .device import current_device
 
 CENTRE_CHANNELS = 2 * TOKEN_COUNT + 3
-_ROWS_PER_BLOCK = 2048
+_ROWS_PER_BLOCK, _THREADS = 2048, 4
 
 
 class Features(NamedTuple):
@@ -79,12 +80,15 @@ def _nearest_centres(
 ) -> Int[np.ndarray, " rows"]:
     """The centre that shares most letters with each row. Gaps and masks score nothing."""
     planes, scoring = jax.device_put((bit_planes(centres), packed(centres < GAP)), current_device())
-    nearest = []
-    for start in range(0, alignment.depth, _ROWS_PER_BLOCK):
+
+    def nearest_from(start: int) -> np.ndarray:
         rows = alignment.bit_planes[start : start + _ROWS_PER_BLOCK]
         block = np.zeros((*rows.shape[1:], _ROWS_PER_BLOCK), np.uint32)  # One size, one compile.
         block[..., : len(rows)] = rows.transpose(1, 2, 0)
-        nearest.append(_nearest_in_block(block, planes, scoring))
+        return np.asarray(_nearest_in_block(block, planes, scoring))
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        nearest = list(pool.map(nearest_from, range(0, alignment.depth, _ROWS_PER_BLOCK)))
     return np.concatenate(nearest)[: alignment.depth]
 
 
