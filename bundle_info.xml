@@ -30,6 +30,11 @@ loaded crystal structures, and morphs between them.</Description>
   <DataFiles package="chimerax.foldstates.carried.foldstates.structures">
     <DataFile>*.tsv</DataFile>
   </DataFiles>
+  <DataFiles package="chimerax.foldstates.carried.foldstates.runs.report">
+    <DataFile>*.html</DataFile>
+    <DataFile>*.css</DataFile>
+    <DataFile>*.js</DataFile>
+  </DataFiles>
   <DataFiles package="chimerax.foldstates.carried.foldstates_weights">
     <DataFile>*.toml</DataFile>
   </DataFiles>
@@ -50,6 +55,16 @@ loaded crystal structures, and morphs between them.</Description>
       Show an earlier run</ChimeraXClassifier>
     <ChimeraXClassifier>Command :: foldstates compare :: Structure Prediction ::
       Score a finished run against more structures</ChimeraXClassifier>
+    <ChimeraXClassifier>Command :: foldstates cluster :: Structure Prediction ::
+      Find the states among models that were made elsewhere</ChimeraXClassifier>
+    <ChimeraXClassifier>Command :: foldstates recluster :: Structure Prediction ::
+      Find a run's states again, without sampling</ChimeraXClassifier>
+    <ChimeraXClassifier>Command :: foldstates motion :: Structure Prediction ::
+      Show the rigid domains, hinges and axes between two chains</ChimeraXClassifier>
+    <ChimeraXClassifier>Command :: foldstates distance :: Structure Prediction ::
+      Measure the distance between two residues in every sample</ChimeraXClassifier>
+    <ChimeraXClassifier>Command :: foldstates report :: Structure Prediction ::
+      Open a run's report in the browser, or save it</ChimeraXClassifier>
     <ChimeraXClassifier>Command :: foldstates table :: Structure Prediction ::
       Log a run's states, and what made them</ChimeraXClassifier>
     <ChimeraXClassifier>Command :: foldstates show :: Structure Prediction ::

@@ -67,6 +67,7 @@ _ANNOTATIONS = {
     "run": syntax.StringArg,
     "file": syntax.OpenFileNameArg,
     "folder": syntax.OpenFolderNameArg,
+    "new_file": syntax.SaveFileNameArg,
     "new_folder": syntax.SaveFolderNameArg,
 }
 # Two atom specs in a row would be read as one, and `sel` as short for a keyword `selection`.
@@ -127,7 +128,7 @@ def register_command(name: str, logger: Any) -> None:
         required=typed([one for one in declared.required if not _is_keyword(command, one)]),
         optional=typed(list(declared.optional)),
         keyword=typed([one for one in declared.arguments if _is_keyword(command, one)]),
-        required_arguments=["to"] if command == "morph" else [],
+        required_arguments=["to"] * any(one.name == "end" for one in declared.required),
         synopsis=declared.summary,
     )
     syntax.register(name, description, function, logger=logger)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +19,10 @@ from .building import build_structure, labels_of, move_atoms
 from .client.errors import FoldStatesError
 from .client.model import Model
 from .client.palette import channels
-from .client.run import MORPH
+from .client.run import DOMAINS, MORPH
 from .client.viewer import Steps
 
-_KINDS = ("state", MORPH, "sample", "crystal")
+_KINDS = ("state", MORPH, "sample", "crystal", DOMAINS)
 
 
 class RunModel(ChimeraXModel):
@@ -80,8 +80,8 @@ class ChimeraXGroup:
         if key in self.contents():
             self.remove(key)
         kind, _, number = key.partition("_")
-        parent = self._model if key == MORPH else self._folder(kind)
-        self._add(structure, parent, int(number or _KINDS.index(MORPH) + 1))
+        parent = self._folder(kind) if number else self._model
+        self._add(structure, parent, int(number or _KINDS.index(key) + 1))
         structure.position = parent.scene_position.inverse()
 
     def remove(self, key: str) -> None:
@@ -94,6 +94,19 @@ class ChimeraXGroup:
         residues.ribbon_colors = by_residue = np.array(rgba, np.uint8)
         carbons = atoms.filter(atoms.element_numbers == 6)
         carbons.colors = by_residue[residues.indices(carbons.residues)]
+
+    def add_axis(
+        self, key: str, number: int, tail: Sequence[float], head: Sequence[float], colour: int
+    ) -> None:
+        structure = self._structures()[key]
+        residue = structure.new_residue("AXS", "z", number)
+        for name, point, radius in (("TAIL", tail, 0.5), ("HEAD", head, 1.2)):
+            atom = structure.new_atom(name, "He")
+            residue.add_atom(atom)
+            atom.coord, atom.radius, atom.color = np.array(point), radius, (*channels(colour), 255)
+            atom.draw_mode, atom.serial_number = atom.SPHERE_STYLE, structure.num_atoms
+        residue.atoms[0].draw_mode = atom.STICK_STYLE  # A bond between two spheres is not drawn.
+        structure.new_bond(*residue.atoms).radius = 0.5
 
     def frame(self) -> tuple[int, int]:
         morph = self._structures()[MORPH]

@@ -25,6 +25,7 @@ _TYPED = {
     "msa": "source",
     "words": "names",
     "new_folder": "folder",
+    "new_file": "file",
     "run": "group",
 }
 _EXAMPLES = {
@@ -35,6 +36,10 @@ _EXAMPLES = {
     "show": ("state_1 members_1",),
     "superpose": ("4ake and resi 120-160",),
     "morph": ("4ake, 1ake", "state_1, crystal_2, frames=60"),
+    "cluster": ("colabfold_results, compare=1ake and chain A",),
+    "recluster": ("cutoff=1.5", "region=118-155", "sele"),
+    "motion": ("4ake, 1ake", "state_1, state_2"),
+    "distance": ("sele", "residues=55+169"),
 }
 
 
@@ -97,6 +102,8 @@ def _arguments(command: str, unnamed: tuple[Any, ...], named: dict[str, Any]) ->
             raise FoldStatesError(f"{unnamed[1]!r} needs a name, as in engine=modes or msa=FILE.")
         named["depths"] = ",".join([named["depths"], *unnamed[1:]])  # PyMOL cuts at the comma.
         unnamed = unnamed[:1]
+    elif command == "recluster" and "region" in named:  # The same cut, in 30-60,120-160.
+        named["region"], unnamed = ",".join([named["region"], *unnamed]), ()
     elif command == "show" and len(unnamed) > 1:
         unnamed = (" ".join(unnamed),)
     given = {**dict(zip(by_name, unnamed)), **named}

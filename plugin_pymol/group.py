@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import chempy
 from chempy.models import Indexed
 
 from .client.model import Model
-from .client.run import MODEL_KEY, MORPH, key_order
+from .client.run import DOMAINS, MODEL_KEY, MORPH, key_order
 from .client.viewer import Steps
 from .storage import stored
 
@@ -31,7 +31,7 @@ class PymolGroup:
         return is_there and stored(self._cmd, "runs").get(self.name) is self.record
 
     def contents(self) -> list[str]:
-        pattern = re.compile(rf"{re.escape(self.name)}\.({MODEL_KEY}|{MORPH})")
+        pattern = re.compile(rf"{re.escape(self.name)}\.({MODEL_KEY}|{MORPH}|{DOMAINS})")
         return [found[1] for found in map(pattern.fullmatch, self._cmd.get_names()) if found]
 
     def selection(self, key: str) -> str:
@@ -72,6 +72,19 @@ class PymolGroup:
         space = {"colours": colours, "otherwise": otherwise, "direct": _DIRECT_COLOUR}
         self._cmd.alter(carbons, "color = direct | colours.get(resi, otherwise)", space=space)
         self._cmd.recolor(self._object(key))
+
+    def add_axis(
+        self, key: str, number: int, tail: Sequence[float], head: Sequence[float], colour: int
+    ) -> None:
+        cmd, axis = self._cmd, f"{self.selection(key)} and resn AXS and resi {number}"
+        for name, point in (("TAIL", tail), ("HEAD", head)):
+            place = {"resn": "AXS", "resi": str(number), "chain": "z", "pos": list(point)}
+            cmd.pseudoatom(self._object(key), name=name, vdw=1.2, state=1, **place)
+        cmd.bond(f"{axis} and name TAIL", f"{axis} and name HEAD")
+        cmd.show_as("sticks", axis)
+        cmd.show("spheres", f"{axis} and name HEAD")
+        cmd.set_bond("stick_radius", 0.5, axis)
+        cmd.color(f"0x{colour:06x}", axis)
 
     def frame(self) -> tuple[int, int]:
         count = self._cmd.count_states(self._object(MORPH))

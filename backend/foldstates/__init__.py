@@ -5,9 +5,20 @@ from typing import TYPE_CHECKING, Any
 from .errors import FoldStatesError
 
 if TYPE_CHECKING:
-    from .api import Run, State, open_run, sample
+    from .api import Run, State, cluster, compare, distances, open_run, sample
+    from .states.comparison import Comparison
 
-__all__ = ["FoldStatesError", "Run", "State", "open_run", "sample"]
+__all__ = [
+    "Comparison",
+    "FoldStatesError",
+    "Run",
+    "State",
+    "cluster",
+    "compare",
+    "distances",
+    "open_run",
+    "sample",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import os
+import shutil
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -31,11 +32,15 @@ def text_content(content: bytes, name: str) -> bytes:
     return content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
-def read_text(path: Path) -> bytes:
+def file_content(path: Path) -> bytes:
     if not path.is_file():
         raise FoldStatesError(f"There is no file {path}.")
     check_file_size(path.stat().st_size, path)
-    return text_content(path.read_bytes(), str(path))
+    return path.read_bytes()
+
+
+def read_text(path: Path) -> bytes:
+    return text_content(file_content(path), str(path))
 
 
 @contextmanager
@@ -48,7 +53,7 @@ def replacing(path: Path) -> Iterator[Path]:
             yield scratch
             scratch.replace(path)
         finally:
-            scratch.unlink(missing_ok=True)
+            shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink(missing_ok=True)
     except OSError as error:
         raise FoldStatesError(
             f"Could not write {path}: {error.strerror}. Once that is put right, the same command "

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .settings import OPTIONS, option_help
+from .settings import GROUPING_OPTIONS, OPTIONS, option_help
 
 
 class Argument(NamedTuple):
@@ -45,7 +45,9 @@ COLOURINGS = ("state", "plddt", "displacement")
 _WAIT = Argument("wait", "flag", "return only when it has ended, as a script needs")
 _RUN = Argument("run", "run", "which run; the latest unless given")
 _END = "a chain, or one of a run's models, such as state_1, sample_7 or crystal_2"
-_MODELS = "any of states, state_1, members_1, sample_7, crystals, crystal_2, morph or none"
+_MODELS = "any of states, state_1, members_1, sample_7, crystals, crystal_2, morph, domains or none"
+_COMPARE = Argument("compare", "selections", "structures to score against, a chain of each")
+_ENDS = (Argument("start", "end", _END), Argument("end", "end", "the same"))
 
 COMMANDS = {
     "sample": Command(
@@ -56,7 +58,7 @@ COMMANDS = {
             Argument(
                 "msa", "msa", "a file; server, which sends the sequence away; jackhmmer; hhblits"
             ),
-            Argument("compare", "selections", "structures to score against, a chain of each"),
+            _COMPARE,
             Argument("sequence", "text", "a mutant, trimmed or completed sequence to fold instead"),
             Argument("superpose", "flag", "first move the compared structures onto the chain"),
             Argument("show", "words", "what to display as it arrives: states, morph or both"),
@@ -77,6 +79,41 @@ COMMANDS = {
         "Score a finished run against more structures.",
         required=(Argument("selection", "selection", "structures, a chain of each"),),
         keywords=(Argument("superpose", "flag", "also move them onto the run"), _RUN, _WAIT),
+    ),
+    "cluster": Command(
+        "grouping",
+        "Find the states among models that were made elsewhere.",
+        required=(Argument("path", "file", "a folder, an archive or a file of many models"),),
+        keywords=(
+            Argument("chain", "text", "which chain of each model, if they have several"),
+            _COMPARE,
+            *map(_setting, GROUPING_OPTIONS),
+            _WAIT,
+        ),
+    ),
+    "recluster": Command(
+        "grouping",
+        "Find a run's states again, without sampling. Region all is the whole chain.",
+        optional=(Argument("selection", "selection", "residues to find the states by"),),
+        keywords=(*map(_setting, GROUPING_OPTIONS), _RUN, _WAIT),
+    ),
+    "motion": Command(
+        "measuring",
+        "Show the rigid domains, hinges and axes between two chains, and name the change.",
+        required=_ENDS,
+        keywords=(_WAIT, _RUN),
+    ),
+    "distance": Command(
+        "measuring",
+        "Measure the distance between two residues in every sample of a run.",
+        optional=(Argument("selection", "selection", "two residues; those selected unless given"),),
+        keywords=(Argument("residues", "words", "or their two numbers in the run"), _RUN, _WAIT),
+    ),
+    "report": Command(
+        "measuring",
+        "Open a run's report in the browser, or save it.",
+        optional=(Argument("file", "new_file", "a new HTML file to save it as"),),
+        keywords=(_RUN, _WAIT),
     ),
     "table": Command("display", "Log a run's states, and what made them.", optional=(_RUN,)),
     "show": Command(
@@ -106,7 +143,7 @@ COMMANDS = {
     "morph": Command(
         "placing",
         "Morph between two chains of one protein: states, crystal structures or both.",
-        required=(Argument("start", "end", _END), Argument("end", "end", "the same")),
+        required=_ENDS,
         keywords=(
             Argument("frames", "integer", "from 2 to 500 (default: 30)"),
             _WAIT,

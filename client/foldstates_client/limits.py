@@ -9,6 +9,7 @@ MOST_FILE_BYTES = 300 * 10**6  # Once unpacked.
 MOST_MESSAGE_BYTES, MOST_HEADER_BYTES = 320 * 10**6, 32 * 10**6
 MOST_OPEN_JOBS = 100
 MOST_FRAMES = 500
+MOST_SAMPLES = 10_000
 
 
 def check_file_size(size: int, name: object) -> None:

@@ -12,6 +12,13 @@ NEUTRAL = 0xB0B0B0
 # The bands of the AlphaFold Protein Structure Database, by their lower limits.
 PLDDT_BANDS = ((90, 0x0053D6), (70, 0x65CBF3), (50, 0xFFDB13), (0, 0xFF7D45))
 DISPLACEMENT_RAMP = (0x2166AC, 0xF7F7F7, 0xB2182B)
+_DOMAIN_COLOURS = (0x4477AA, 0xEE6677, 0x228833, 0xAA3377, 0x66CCEE, 0xEE7733, 0x999933, 0x009988)
+HINGE = 0xFFDD33
+
+
+def domain_colour(domain: int) -> int:
+    """Domains count from 1, and 0 is none."""
+    return _DOMAIN_COLOURS[(domain - 1) % len(_DOMAIN_COLOURS)] if domain else NEUTRAL
 
 
 def state_colour(state: int | None) -> int:

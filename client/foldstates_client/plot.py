@@ -12,8 +12,9 @@ from . import palette
 from .protocol import Message
 from .run import Run
 
-Axes = tuple[str, ...]  # The keys of two crystal structures, or COMPONENTS.
+Axes = tuple[str, ...]  # The keys of two crystal structures, or one of these.
 COMPONENTS: Axes = ("pca",)
+DISTANCE: Axes = ("distance",)
 FONT_SIZE = 11
 _LEFT, _RIGHT, _TOP, _BOTTOM, _LEGEND = 46, 12, 10, 34, 76
 
@@ -65,6 +66,7 @@ def lay_out(run: Run, axes: Axes, width: int, height: int, *, legend: bool = Fal
     if not points:
         too_few = "Principal components need three samples."
         text = too_few if run.samples else "The samples will appear here."
+        text = "Click a pair to see it in every sample." if axes == DISTANCE else text
         plot.labels.append(Label(text, width / 2, height / 2))
         return plot
     right, bottom = width - _RIGHT - _LEGEND * legend, height - _BOTTOM
@@ -143,7 +145,13 @@ class _Scale:
 def _points(run: Run, axes: Axes) -> list[Mark]:
     """In the data's own units, and in the order of drawing."""
 
+    measured = run.record.get("distances") or {"samples": [], "crystals": {}}
+    distances = {**dict(measured["samples"]), **measured["crystals"]}
+
     def place(entry: Message) -> list[float] | None:
+        if axes == DISTANCE:  # Crystals stand before the first sample.
+            distance = distances.get(entry.get("sample", entry.get("name")))
+            return None if distance is None else [entry.get("sample", 0), distance]
         if axes == COMPONENTS:
             return entry["components"]
         scores = [entry["tm_scores"].get(run.crystals[key]) for key in axes]
@@ -173,6 +181,8 @@ def _points(run: Run, axes: Axes) -> list[Mark]:
 
 
 def _titles(run: Run, axes: Axes) -> list[str]:
+    if axes == DISTANCE:
+        return ["Sample", "Cα {} to {}, Å".format(*run.record["distances"]["residues"])]
     if axes != COMPONENTS:
         return [f"TM-score to {run.crystals[key]}" for key in axes]
     shares = enumerate(run.record["landscape"]["shares"], 1)

@@ -17,7 +17,7 @@ from .viewer import Group, Steps, Viewer
 
 # Saved sessions hold the record. See docs/run-folder.md before changing it.
 RECORD_FORMAT = 1
-MORPH, ALL_STATES = "morph", "states"
+MORPH, DOMAINS, ALL_STATES = "morph", "domains", "states"
 MODEL_KEY = r"(?:state|sample|crystal)_\d+"
 _MOST_MEMBERS_SHOWN = 50
 _MORPH_COLOUR = 0xF0E6D2
@@ -25,7 +25,7 @@ _MORPH_COLOUR = 0xF0E6D2
 
 def key_order(key: str) -> tuple[int, int]:
     kind, _, number = key.partition("_")
-    return ("state", MORPH, "crystal", "sample").index(kind), int(number or 0)
+    return ("state", MORPH, DOMAINS, "crystal", "sample").index(kind), int(number or 0)
 
 
 class Run:
@@ -50,6 +50,9 @@ class Run:
             "displacement_scale": 10,
             "onto": None,  # The trace that the user last superposed on,
             "region": None,  # and the labels of the residues that were fitted.
+            # Sessions saved by 0.2 lack these two: the last `motion` and `distances` events.
+            "motion": None,
+            "distances": None,
         }
         return cls(viewer, viewer.new_group(name, record))
 
@@ -84,19 +87,19 @@ class Run:
     def keys_for(self, words: Sequence[str]) -> list[str]:
         """The models that words such as states, members_2 and sample_7 stand for."""
         states = [f"state_{state['state']}" for state in self.states]
-        meanings = {ALL_STATES: states, "crystals": list(self.crystals), MORPH: [MORPH], "none": []}
+        meanings = {ALL_STATES: states, "crystals": list(self.crystals), "none": []}
         meanings.update({key.replace("state", "members"): [] for key in states})
         for sample in self.samples:
             key = f"sample_{sample['sample']}"
             meanings[key] = [key]
             meanings.get(f"members_{sample['state']}", []).append(key)
-        meanings.update({key: [key] for key in (*states, *self.crystals)})
+        meanings.update({key: [key] for key in (*states, *self.crystals, MORPH, DOMAINS)})
         keys = []
         for word in words:
             if word not in meanings:
                 raise FoldStatesError(
                     f"This run has no {word}. Try states, state_1, members_1, sample_1, "
-                    "crystals, crystal_1, morph or none."
+                    "crystals, crystal_1, morph, domains or none."
                 )
             many = meanings[word]
             thinning = math.ceil(len(many) / _MOST_MEMBERS_SHOWN) if "members" in word else 1
@@ -158,6 +161,12 @@ class Run:
 
     def paint(self, key: str) -> None:
         colouring, scale = self.record["colouring"], self.record["displacement_scale"]
+        if key == DOMAINS:
+            motion = self.record["motion"]
+            by_domain = {at: palette.domain_colour(n) for at, n in motion["domain_of"].items()}
+            hinges = dict.fromkeys(motion["hinges"], palette.HINGE)
+            self.group.paint(key, {**by_domain, **hinges}, palette.NEUTRAL)
+            return
         if colouring == "state":
             self.group.paint(key, {}, self.colour_of(key))
             return

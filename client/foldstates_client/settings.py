@@ -8,11 +8,15 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Callable, NamedTuple
 
 from .errors import FoldStatesError
+from .limits import MOST_SAMPLES
 
 # Given in place of an MSA file, this is the user's consent to send the sequence away.
 MSA_FROM_SERVER = "server"
 MSA_SEARCHES = (MSA_FROM_SERVER, "jackhmmer", "hhblits")
 PUBLIC_MSA_SERVER = "https://api.colabfold.com"
+IMPORTED = "files"  # In place of an engine, for models that were made elsewhere.
+GROUPING_OPTIONS = ("region", "cutoff")  # They change the states, and no sample.
+USUAL_CUTOFF, CUTOFF_LIMITS = 2.5, (0.2, 20)
 
 
 class Kind(NamedTuple):
@@ -31,7 +35,7 @@ def _one_of(*choices: str) -> Kind:
     return Kind(read, " or ".join(choices), "|".join(choices), choices)
 
 
-def _between(number_type: Callable[[str], float], least: int, most: int) -> Kind:
+def _between(number_type: Callable[[str], float], least: float, most: float) -> Kind:
     def read(text: str) -> float:
         if not least <= number_type(text) <= most:
             raise ValueError(text)
@@ -45,6 +49,22 @@ def _read_depths(text: str) -> tuple[int, ...]:
     # PyMOL users write lists as 16+32.
     parts = re.split(r"[,+\s]+", text.strip("()[], "))
     return tuple(_between(int, 1, 5120).read(part) for part in parts)
+
+
+def region_ranges(text: str) -> list[tuple[int, int]]:
+    ranges = []
+    for part in re.split(r"[,+\s]+", re.sub(r"(?<=\d)\s*[-–—:]\s*", ":", text.strip("()[], "))):
+        low, _, high = part.partition(":")
+        ranges.append((int(low), int(high or low)))
+    if any(low > high for low, high in ranges):
+        raise ValueError(text)
+    return ranges
+
+
+def _read_region(text: str) -> str:
+    return ",".join(
+        f"{low}-{high}" if high > low else f"{low}" for low, high in region_ranges(text)
+    )
 
 
 def _read_address(text: str) -> str:
@@ -74,10 +94,22 @@ class Settings:
         network_only=False,
     )
     samples: int | None = _option(
-        None, _between(int, 1, 10_000), "how many samples to make in all", network_only=False
+        None, _between(int, 1, MOST_SAMPLES), "how many samples to make in all", network_only=False
     )
     seed: int = _option(
         0, _between(int, 0, 2**32 - 1), "another seed gives other samples", network_only=False
+    )
+    region: str | None = _option(
+        None,
+        Kind(_read_region, "residue numbers, as in 118-155 or 30-60,120-160", "118-155"),
+        "find the states by these residues alone, and score them on their own too",
+        network_only=False,
+    )
+    cutoff: float | None = _option(
+        None,
+        _between(float, *CUTOFF_LIMITS),
+        f"how unlike the samples of one state may be, in Å; {USUAL_CUTOFF} unless given",
+        network_only=False,
     )
     strategy: str = _option(
         "clustering", _one_of("clustering", "dropout"), "how the network's samples are varied"

@@ -4,6 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from .settings import IMPORTED
+
+ABSENT = "–"
+_FEWEST_TO_JUDGE, _LATE_SHARE = 10, 2 / 3
+
 
 def duration(seconds: float) -> str:
     if seconds < 90:
@@ -31,6 +36,8 @@ def start_text(started: dict[str, Any]) -> str:
 def provenance_text(record: dict[str, Any]) -> str:
     """What made a run that a viewer holds."""
     run, made = record["provenance"], record["summary"]["samples"]
+    if run["settings"]["engine"] == IMPORTED:
+        return f"{counted(made, 'model')} read from files. The results are in {record['folder']}"
     planned = counted(len(run["seeds"]), "sample")
     return (
         f"{planned if made == len(run['seeds']) else f'{made} of {planned}'} of {run['name']} by "
@@ -45,13 +52,81 @@ def state_columns(update: dict[str, Any]) -> dict[str, list[str]]:
         "State": [str(state["state"]) for state in states],
         "Samples": [str(state["samples"]) for state in states],
     }
-    if states[0]["mean_plddt"] is not None:
-        columns["pLDDT"] = [f"{state['mean_plddt']:.0f}" for state in states]
+    if any(state["mean_plddt"] is not None for state in states):
+        columns["pLDDT"] = [_shown(state["mean_plddt"], "{:.0f}") for state in states]
     for name in states[0]["scores"]:
         scores = [state["scores"][name] for state in states]
         columns[f"TM-score to {name}"] = [f"{score['tm_score']:.3f}" for score in scores]
         columns[f"RMSD to {name}"] = [f"{score['rmsd']:.2f} Å" for score in scores]
+        if any("region_rmsd" in score for score in scores):
+            parts = [_shown(score.get("region_rmsd"), "{:.2f} Å") for score in scores]
+            columns[f"Region to {name}"] = parts
     return columns
+
+
+def _shown(value: float | None, form: str) -> str:
+    return ABSENT if value is None else form.format(value)
+
+
+def discovery_remark(update: dict[str, Any]) -> str:
+    """Whether new samples are still finding new states."""
+    last, samples = update.get("last_discovery"), update["samples"]
+    if last is None:
+        return ""
+    if samples < _FEWEST_TO_JUDGE:
+        return "Too few samples to say whether more would find other states."
+    if last > _LATE_SHARE * samples:
+        return f"Sample {last} of {samples} began a new state: more samples may find others."
+    return f"No new state in the last {samples - last} of {samples} samples."
+
+
+def nearest_remarks(update: dict[str, Any]) -> list[str]:
+    remarks = []
+    for name in update["states"][0]["scores"]:
+        state = max(update["states"], key=lambda state: state["scores"][name]["tm_score"])
+        if "motion" in (score := state["scores"][name]):
+            homologue = f", {score['identity']:.0%} identical" * (score["identity"] < 0.95)
+            remarks.append(
+                f"Nearest to {name}: state {state['state']} (TM-align {score['tm_align']:.3f}"
+                f"{homologue}; change: {score['motion']})."
+            )
+    return remarks
+
+
+def comparison_text(found: dict[str, Any], *, with_pairs: bool = True) -> str:
+    lines = [
+        f"{found['first']} to {found['second']}: {found['motion']}",
+        f"TM-score {found['tm_score']:.3f} and RMSD {found['rmsd']:.2f} Å over all "
+        f"{found['paired_residues']} paired residues, {found['identity']:.0%} identical. "
+        f"TM-align gives {found['tm_align']:.3f}.",
+    ]
+    if found["region"]:
+        lines.append(
+            f"Residues {found['region']}: TM-score {found['region_tm_score']:.3f} and RMSD "
+            f"{found['region_rmsd']:.2f} Å over {found['region_paired_residues']}."
+        )
+    for number, domain in enumerate(found["domains"], 1):
+        motion = f"turns {domain['rotation']:.0f}° and slides {abs(domain['translation']):.1f} Å"
+        residues = domain["residues"].replace(",", ", ")
+        lines.append(f"Domain {number} ({residues}) {motion if number > 1 else 'is the core'}.")
+    for key, title in (
+        ("hinges", "Hinges"),
+        ("flexible", "In no domain"),
+        ("refolded", "Refolded"),
+    ):
+        if found[key] and (key != "refolded" or found["motion"] == "fold switch"):
+            lines.append(f"{title}: {found[key].replace(',', ', ')}.")
+    if with_pairs and found["pairs"]:
+        lines.append("The Cα distances that best tell them apart:")
+        lines += ["  {:<13}{:>11} to {:>11} Å   {}".format(*pair_cells(p)) for p in found["pairs"]]
+    return "\n".join(lines)
+
+
+def pair_cells(pair: dict[str, Any]) -> list[str]:
+    names = "–".join(map("".join, zip(pair["letters"], pair["residues"])))
+    sides = zip(pair["distances"], pair["spreads"])
+    means = [f"{mean:.1f}" + f" ± {spread:.1f}" * (spread > 0) for mean, spread in sides]
+    return [names, *means, ", ".join(pair["suits"])]
 
 
 def state_remarks(
@@ -62,6 +137,8 @@ def state_remarks(
         remarks.append(f"In no state: {update['set_aside']} of {update['samples']} samples. {hint}")
     if not update["states"][0]["reliable"]:
         remarks.append("UNRELIABLE: every sample has a broken chain or low confidence.")
+    elif discovery := discovery_remark(update):
+        remarks.append(discovery)
     return remarks
 
 
@@ -72,4 +149,5 @@ def states_table(update: dict[str, Any], *, narrow: bool = False) -> str:
 
     cells = [[*heading(text), *values] for text, values in state_columns(update).items()]
     padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in cells]
-    return "\n".join([*("   ".join(row) for row in zip(*padded)), *state_remarks(update)])
+    rows = ["   ".join(row) for row in zip(*padded)]
+    return "\n".join([*rows, *state_remarks(update), *nearest_remarks(update)])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Callable, NamedTuple, Protocol
 
@@ -47,6 +47,11 @@ class Group(Protocol):
 
     def paint(self, key: str, colours: Mapping[str, int], otherwise: int) -> None:
         """Colours are 0xRRGGBB, by residue label."""
+
+    def add_axis(
+        self, key: str, number: int, tail: Sequence[float], head: Sequence[float], colour: int
+    ) -> None:
+        """A rod with a ball at its head. It is a residue of the model, so it moves and is saved."""
 
     def frame(self) -> tuple[int, int]:
         """The morph's frame, from 1, and how many it has."""

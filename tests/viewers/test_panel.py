@@ -209,3 +209,22 @@ def test_closing_the_panel_or_the_models_during_a_run_does_no_harm(viewer, hands
     hands.settle()
     assert hands.panel.states_page.table.rowCount() == 0
     assert viewer.names() == []
+
+
+def test_regrouping_and_the_motion_tab(hands, monkeypatch):
+    hands.bend(12)
+    viewer, motion, opened = hands.viewer, hands.panel.motion_page, []
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    hands.click(hands.states.grouping.coarser)
+    assert viewer.run.record["provenance"]["settings"]["cutoff"] == 3.5
+    hands.click(hands.states.report)
+    assert opened[0].endswith("report.html")
+
+    hands.panel.tabs.setCurrentWidget(motion)
+    hands.choose(motion.start, "4ake")
+    hands.choose(motion.end, "1ake")
+    hands.click(motion.describe)
+    assert "hinge" in motion.findings.text()
+    first_pair = motion.pairs.visualItemRect(motion.pairs.topLevelItem(0))
+    hands.click(motion.pairs.viewport(), first_pair.center())
+    assert len(motion.plot.plot.marks) == 12 + 2

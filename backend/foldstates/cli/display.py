@@ -1,11 +1,22 @@
 """Events on a terminal: progress bars, or plain lines where the output is a file."""
 
+from pathlib import Path
+
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
-from foldstates_client.text import duration, start_text
+from foldstates_client.text import duration, start_text, states_table
 
 from ..events import Event
+
+_CONTENTS = {
+    "report.html": "the figures, tables and methods, for a browser",
+    "states/": "one model for each state",
+    "morph.cif": "a morph through the states",
+    "samples/": "every sample",
+    "states.tsv": "the table above",
+    "samples.tsv": "each sample's state and scores",
+}
 
 
 class Display:
@@ -44,6 +55,13 @@ class Display:
                 self._advance(event, f"{text}; about {duration(left)} left" if left else text)
             case "states":
                 self.states = event
+
+    def conclude(self, folder: Path) -> None:
+        assert self.states is not None
+        print(f"\n{states_table(self.states)}\n\nThe files are in {folder}")
+        for name, meaning in _CONTENTS.items():
+            if (folder / name).exists():
+                print(f"  {name:<13}{meaning}")
 
     def _advance(self, event: Event, text: str) -> None:
         kind, done, total = event["type"], event["done"], event["total"]

@@ -2,15 +2,31 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from foldstates_client.settings import OPTIONS, option_help
+from foldstates_client.settings import GROUPING_OPTIONS, OPTIONS, option_help
 from foldstates_weights import CATALOGUE
 
 from ..errors import FoldStatesError
+
+
+def _add_options(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+    for name in names:
+        flag, kind = f"--{name.replace('_', '-')}", OPTIONS[name].metadata["kind"]
+        parser.add_argument(flag, metavar=kind.placeholder, help=option_help(name))
+
+
+def _add_compare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--compare",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a structure to score the states against; may be repeated",
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -35,16 +51,32 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE|server|jackhmmer|hhblits",
         help="the chain's alignment; or search for one, on a server or in a --database here",
     )
-    sample.add_argument(
-        "--compare",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="a structure to score the states against; may be repeated",
+    _add_compare(sample)
+    _add_options(sample, OPTIONS)
+
+    cluster = command("cluster", "Find the states among models made elsewhere, or a run's again.")
+    cluster.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="FILE_OR_FOLDER",
+        help="PDB or mmCIF files, folders or archives of them, or a run; add :A for a chain",
     )
-    for name, option in OPTIONS.items():
-        flag, placeholder = f"--{name.replace('_', '-')}", option.metadata["kind"].placeholder
-        sample.add_argument(flag, metavar=placeholder, help=option_help(name))
+    cluster.add_argument(
+        "--out", required=True, metavar="RUN", help="a new folder, or the run itself to change it"
+    )
+    _add_compare(cluster)
+    _add_options(cluster, GROUPING_OPTIONS)
+
+    compare = command("compare", "Score two structures, and say what moved between them.")
+    compare.add_argument("first", metavar="A", help="a structure (FILE, or FILE:A for a chain)")
+    compare.add_argument("second", metavar="B", help="another of the same protein, or a homologue")
+    compare.add_argument("--region", metavar="118-155", help="also score these residues of A")
+    compare.add_argument("--json", action="store_true", help="print JSON, for programs")
+
+    distance = command("distance", "Print the distance between two residues in each sample.")
+    distance.add_argument("run", metavar="RUN")
+    for name in ("first", "second"):
+        distance.add_argument(name, metavar="RESIDUE", help="its number")
 
     weights = command("weights", "List the checkpoints, or download or install one.")
     weights.add_argument("name", nargs="?", choices=list(CATALOGUE), help="the one to download")

@@ -3,7 +3,6 @@
 from argparse import Namespace
 
 from foldstates_client.settings import OPTIONS
-from foldstates_client.text import states_table
 
 from ..api import sample
 from .display import Display
@@ -20,15 +19,4 @@ def run(arguments: Namespace) -> None:
             on_event=display,
             **options,
         )
-    assert display.states is not None
-    print(f"\n{states_table(display.states)}\n\nThe files are in {result.folder}")
-    contents = {
-        "states/": "one model for each state",
-        "morph.cif": "a morph through the states",
-        "samples/": "every sample",
-        "states.tsv": "the table above",
-        "samples.tsv": "each sample's state and scores",
-    }
-    for name, meaning in contents.items():
-        if (result.folder / name).exists():
-            print(f"  {name:<13}{meaning}")
+    display.conclude(result.folder)

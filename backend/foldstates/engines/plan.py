@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldstates_client.settings import Settings
+from foldstates_client.settings import IMPORTED, Settings
 
 _PAPER_DEPTHS = (16, 32, 64, 128, 256, 512, 1024, 5120)
 
@@ -40,7 +40,7 @@ def plan_samples(settings: Settings) -> list[PlannedSample]:
         PlannedSample(
             number=number,
             seed=int(np.random.SeedSequence([settings.seed, number]).generate_state(1)[0]),
-            depth=None if settings.engine == "modes" else depth,
+            depth=None if settings.engine in ("modes", IMPORTED) else depth,
         )
         for number, depth in enumerate(ordered, 1)
     ]

@@ -48,7 +48,7 @@ def cuequivariance_triangle_update(
 ) -> Array:
     from cuequivariance_jax import triangle_multiplicative_update
 
-    named = {}
+    named: dict[str, Array] = {}
     for name, norm in (("norm_in", weights.input_norm), ("norm_out", weights.sum_norm)):
         named |= {f"{name}_weight": norm.scale, f"{name}_bias": norm.offset}
     # For incoming edges the library's first factor is AlphaFold2's right one.

@@ -170,7 +170,8 @@ class Network:
                 keys = jnp.stack([jax.random.split(key) for key in seeded], axis=1)
             if previous is None:
                 # On the device like later passes' arrays, or each stage would compile twice.
-                start = Recycled.zeros(*features.residue_types.shape, self._plain.dtype)
+                samples, residues = features.residue_types.shape
+                start = Recycled.zeros(samples, residues, self._plain.dtype)
                 previous = jax.device_put(start, self._device)
             prediction, previous = self._one_pass(features, previous, keys)
         yield jax.block_until_ready(prediction)

@@ -1,13 +1,18 @@
-"""From a run's samples, as they arrive, to its states and their morph."""
+"""From a run's samples, as they arrive, to its states, their morph and the report."""
 
 from dataclasses import replace
+from itertools import takewhile
+
+import numpy as np
 
 from ..events import Report, notice
 from ..states.clustering import Clusterer, Grouping, State
 from ..structures.chain import Chain
+from ..structures.editing import laid_on
 from ..structures.superposition import rmsd, superposed
 from ..torsion.morph import morph
 from .folder import RunFolder
+from .report import write_report
 from .results import Results, model_entry
 
 _FRAMES_PER_LEG = 15
@@ -17,35 +22,64 @@ _MOST_STATES_IN_MORPH = 8
 class Analysis:
     """Follows a run folder as samples arrive, doing each sample's work once."""
 
-    def __init__(self, run: RunFolder) -> None:
+    def __init__(self, run: RunFolder, earlier: Results | None = None) -> None:
+        """`earlier` results lend their scores and the numbers of their states."""
         self._run = run
-        self._clusterer = Clusterer()
-        self._results = Results(run)
+        whole = np.ones(len(run.chain), bool)
+        self._clusterer = Clusterer(
+            whole if run.region is None else run.region, run.settings.cutoff
+        )
+        self._results = Results(run, scores=dict(earlier.scores) if earlier else {})
+        self._earlier_states = earlier.state_of() if earlier else {}
+        self._taken: list[int] = []
         self._shown: dict[int, tuple[int, Chain]] = {}  # by state: its sample and its model
+
+    def take(self, number: int, sample: Chain, *, streaming: bool) -> None:
+        self._taken.append(number)
+        self._clusterer.add(self._results.measure(number, sample), streaming=streaming)
 
     def update(self, report: Report, *, final: bool = False) -> None:
         """Take in new samples, if there are any, and rewrite the states and tables."""
-        results = self._results
-        new = [number for number in self._run.finished_samples() if number not in results.scores]
-        if not new and not (final and results.scores):
-            return
+        finished = self._run.finished_samples()
+        # In the plan's order, so that the states' numbers do not depend on which core was quicker.
+        awaited = self._run.missing_samples()[:1] if not final else []
+        ready = takewhile(lambda number: not awaited or number < awaited[0].number, finished)
+        new = sorted(set(ready) - set(self._taken))
         for number in new:
-            sample = self._run.read_sample(number)
-            results.measure(number, sample)
-            self._clusterer.add(sample)
-        results.grouping = _renumbered(self._clusterer.group(final=final), list(results.scores))
+            self.take(number, self._run.read_sample(number), streaming=True)
+        if new or (final and self._taken):
+            self._publish(report, final=final)
+
+    def conclude(self, report: Report) -> None:
+        """All that follows from samples that were given to `take`."""
+        earlier = enumerate(map(self._earlier_states.get, self._taken))
+        self._clusterer.inherit({place: state for place, state in earlier if state})
+        self._run.remove_summaries()
+        self._publish(report, final=True)
+        self.finish(report)
+
+    def finish(self, report: Report) -> None:
+        """The work that waits for the last sample."""
+        if not self._shown:  # This process has taken over from one that crashed.
+            self.update(report, final=True)
+        self._results.relate_states()
+        self._results.write_tables()
+        report(self._results.states_event({}))
+        self._write_morph(report)
+        write_report(self._results)
+
+    def _publish(self, report: Report, *, final: bool) -> None:
+        results = self._results
+        results.grouping = _renumbered(self._clusterer.group(final=final), self._taken)
         changed = self._write_state_models()
         results.write_tables()
         report(results.landscape_event())
         report(results.states_event(changed))
 
-    def write_morph(self, report: Report) -> None:
+    def _write_morph(self, report: Report) -> None:
         """A tour of the largest states. A lone state is reached from the start structure."""
-        if not self._shown:  # This process has taken over from one that crashed.
-            self.update(report, final=True)
-        states = self._results.grouping.states
-        largest = sorted(states, key=lambda number: -len(states[number].members))
-        tour = _short_tour([self._shown[number][1] for number in largest[:_MOST_STATES_IN_MORPH]])
+        largest = self._results.largest_states(_MOST_STATES_IN_MORPH)
+        tour = _short_tour([laid_on(self._shown[state][1], self._run.chain) for state in largest])
         if len(tour) == 1 and self._run.chain.resolved.any():
             tour.insert(0, self._run.chain)
         if len(tour) < 2:
@@ -66,11 +100,10 @@ class Analysis:
             self._shown[number] = sample, changed[number]
             name = self._run.sample_file(sample).stem
             self._run.write_models(self._run.state_file(number), [model], sample=name)
-        # By number, not by what was shown: a resumed run finds the states of its first part.
-        for number in range(1, len(self._results.scores) + 1):
-            if number not in states:
-                self._shown.pop(number, None)
-                self._run.state_file(number).unlink(missing_ok=True)
+        # By what is on disk, not by what was shown: a resumed run finds its first part's states.
+        for number in self._run.stored_states() - states.keys():
+            self._shown.pop(number, None)
+            self._run.state_file(number).unlink()
         return changed
 
 
@@ -87,7 +120,10 @@ def _renumbered(grouping: Grouping, numbers: list[int]) -> Grouping:
 
 def _short_tour(models: list[Chain]) -> list[Chain]:
     """From the most outlying model, on to the nearest one not yet visited."""
-    points = [model.alpha_carbons[model.resolved] for model in models]
+    shared = np.all([model.resolved for model in models], axis=0)
+    if shared.sum() < 3:
+        return []
+    points = [model.alpha_carbons[shared] for model in models]
     distances = [[rmsd(one, other) for other in points] for one in points]
     order = sorted(range(len(models)), key=lambda index: -sum(distances[index]))[:1]
     while unvisited := [index for index in range(len(models)) if index not in order]:

@@ -8,7 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from foldstates_client.settings import Settings
+import numpy as np
+from jaxtyping import Bool
+
+from foldstates_client.settings import GROUPING_OPTIONS, IMPORTED, Settings
 
 from ..engines.engine import Setup
 from ..engines.plan import PlannedSample
@@ -19,9 +22,11 @@ from ..msa.alignment import Alignment
 from ..msa.reading import parse_msa
 from ..structures.chain import Chain
 from ..structures.reading import read_chain, read_frames, read_prediction, read_provenance
+from ..structures.region import residues_in
 from ..structures.writing import to_mmcif
 from .job import Job
 from .record import FORMAT_VERSION, new_record, record_references, write_record
+from .tables import read_table
 
 # File managers leave these in a folder that the user sees as empty.
 _CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini", SCRATCH_FILES)
@@ -67,7 +72,23 @@ class RunFolder:
 
     @cached_property
     def settings(self) -> Settings:
-        return Settings.parse(self.record["settings"])
+        stored = self.record["settings"]
+        if stored["engine"] == IMPORTED:  # No user can ask for this engine.
+            return replace(Settings.parse({**stored, "engine": None}), engine=IMPORTED)
+        return Settings.parse(stored)
+
+    @cached_property
+    def region(self) -> Bool[np.ndarray, " residues"] | None:
+        return residues_in(self.chain, self.settings.region) if self.settings.region else None
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """What each planned sample comes from."""
+        if self.settings.engine == IMPORTED:
+            return [row["source"] for row in read_table(self.path / "inputs/sources.tsv")]
+        return ["modes" if self.settings.engine == "modes" else self.settings.strategy] * len(
+            self.plan
+        )
 
     @cached_property
     def plan(self) -> list[PlannedSample]:
@@ -77,7 +98,9 @@ class RunFolder:
     @cached_property
     def chain(self) -> Chain:
         if "chain.cif" not in self.record["inputs"]:
-            return Chain.from_sequence(self.record["name"], self.record["sequence"])
+            chain = Chain.from_sequence(self.record["name"], self.record["sequence"])
+            ids = [tuple(pair) for pair in self.record.get("residue_ids", chain.residue_ids)]
+            return replace(chain, residue_ids=ids)
         return replace(read_chain(self.path / "inputs/chain.cif"), name=self.record["name"])
 
     @cached_property
@@ -179,10 +202,18 @@ class RunFolder:
     def record_failure(self, number: int, reason: str) -> None:
         write_atomically(self.sample_file(number).with_suffix(_FAILED), f"{reason}\n".encode())
 
-    def write_sample(self, number: int, sample: Chain) -> None:
-        write_atomically(
-            self.sample_file(number), to_mmcif([sample], self.provenance), durable=True
-        )
+    def write_sample(self, number: int, sample: Chain, *, durable: bool = True) -> None:
+        content = to_mmcif([sample], self.provenance)
+        write_atomically(self.sample_file(number), content, durable=durable)
+
+    def stored_states(self) -> set[int]:
+        names = (re.fullmatch(r"state_([1-9]\d*)\.cif", p.name) for p in self.path.glob("states/*"))
+        return {int(name[1]) for name in names if name}
+
+    def remove_summaries(self) -> None:
+        """They describe states that are about to change."""
+        for path in (self.morph_file, self.path / "report.html"):
+            path.unlink(missing_ok=True)
 
     @property
     def has_results(self) -> bool:
@@ -190,10 +221,10 @@ class RunFolder:
         return bool(self.finished_samples()) or (self.path / "states").exists()
 
     def read_sample(self, number: int) -> Chain:
-        return self._read_model(self.sample_file(number))
+        return read_prediction(self.sample_file(number))
 
     def read_state(self, number: int) -> Chain:
-        return replace(self._read_model(self.state_file(number)), name=f"state {number}")
+        return replace(read_prediction(self.state_file(number)), name=f"state {number}")
 
     def read_morph(self) -> tuple[list[Chain], list[tuple[int, str]]] | None:
         """Its frames, and the number and name of those that are real structures."""
@@ -217,15 +248,13 @@ class RunFolder:
     def _sample_name(self, number: int) -> str:
         return f"sample_{number:0{max(3, len(str(len(self.plan))))}}"
 
-    def _read_model(self, path: Path) -> Chain:
-        return read_chain(path) if self.settings.engine == "modes" else read_prediction(path)
-
     def _check_same_job(self, record: dict[str, Any]) -> None:
-        # These may have moved. What came from them is compared by its hash.
+        # Files may have moved, and are compared by their hashes. Grouping changes no sample.
         differences = [
             name
             for name, value in record["settings"].items()
-            if name not in ("weights", "database") and value != self.record["settings"].get(name)
+            if name not in ("weights", "database", *GROUPING_OPTIONS)
+            and value != self.record["settings"].get(name)
         ] + [part for part in ("sequence", "inputs") if record[part] != self.record[part]]
         if differences:
             raise FoldStatesError(

@@ -2,6 +2,7 @@
 
 import hashlib
 import platform
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,7 +25,9 @@ from ..msa.search import find_msa
 from ..structures.chain import Chain
 from ..structures.pairing import pair_resolved
 from ..structures.reading import read_chain, short_name
+from ..structures.region import residues_in
 from ..structures.writing import to_mmcif
+from .tables import plain_path, table_bytes
 
 _ALIGNMENT_SUFFIXES = (".a3m", ".a2m", ".afa", ".sto", ".stk", ".sth", ".stockholm")
 _SEQUENCE_SUFFIXES = (".fasta", ".fa", ".faa", ".fas", ".fsa", ".mfa", ".seq", ".txt")
@@ -37,10 +40,17 @@ class Job:
     references: Sequence[Chain]
     settings: Settings
     notes: Sequence[str]
+    models: Sequence[Chain] = ()  # Made elsewhere, and named for their files.
 
     @cached_property
     def input_files(self) -> dict[str, bytes]:
         files = {"chain.cif": to_mmcif([self.chain])} if self.chain.resolved.any() else {}
+        if self.models:
+            rows = [
+                {"source": plain_path(model.name), "crc32": zlib.crc32(model.positions.tobytes())}
+                for model in self.models
+            ]
+            files["sources.tsv"] = table_bytes(rows)
         return files if self.msa is None else {**files, "msa.a3m": self.msa.to_a3m()}
 
     @property
@@ -70,9 +80,8 @@ def make_job(
         )
     else:
         msa, chain, notes = fit_to_chain(msa, chain)
-        _check_length(chain)
         notes += depth_notes(msa, chain, (one.depth or 0 for one in plan_samples(settings)))
-    _check_references(chain, references, settings)
+    check_job(chain, references, settings)
     return Job(chain, msa, references, settings, notes)
 
 
@@ -80,8 +89,7 @@ def sequence_to_search(chain: Chain, references: Sequence[Chain], settings: Sett
     """What to search for: nothing for a job that needs no MSA or is bound to fail."""
     if settings.engine == "modes":
         return None
-    _check_length(chain)
-    _check_references(chain, references, settings)
+    check_job(chain, references, settings)
     for index in np.flatnonzero(chain.breaks).tolist():
         before, after = chain.residue_ids[index][0], chain.residue_ids[index + 1][0]
         if after - before > 1:
@@ -122,8 +130,11 @@ def job_from_files(
     return make_job(chain, msa, references, settings)
 
 
-def _check_references(chain: Chain, references: Sequence[Chain], settings: Settings) -> None:
-    """Find out before sampling if a reference could not be scored."""
+def check_job(chain: Chain, references: Sequence[Chain], settings: Settings) -> None:
+    """Find out before sampling if the samples could not be grouped or scored."""
+    _check_length(chain)
+    if settings.region:
+        residues_in(chain, settings.region)
     if settings.engine != "modes":  # A network gives every residue coordinates.
         chain = replace(chain, positions=np.zeros_like(chain.positions))
     for reference in references:

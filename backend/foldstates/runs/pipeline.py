@@ -80,7 +80,7 @@ def complete_run(
         analyse(_final_states)
         raise
     analyse(_final_states)
-    analyse(_morph)
+    analyse(_finish)
 
 
 def _sample_through_crashes(path: Path, report: Report, sampler: Executor) -> None:
@@ -117,8 +117,8 @@ def _final_states(path: Path, report: Report) -> None:
     _analysis(path).update(report, final=True)
 
 
-def _morph(path: Path, report: Report) -> None:
+def _finish(path: Path, report: Report) -> None:
     try:
-        _analysis(path).write_morph(report)
+        _analysis(path).finish(report)
     finally:
         _analysis.cache_clear()

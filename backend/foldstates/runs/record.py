@@ -26,6 +26,7 @@ def new_record(job: Job, inputs: dict[str, bytes]) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "name": job.chain.name,
         "sequence": job.chain.sequence,
+        **({"residue_ids": job.chain.residue_ids} if job.models else {}),
         "settings": json.loads(json.dumps(asdict(job.settings))),
         "device": None,
         "precision": None,

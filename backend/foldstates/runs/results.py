@@ -1,23 +1,32 @@
 """A run's states and scores: as tables in its folder, and as events for viewers."""
 
 import csv
+import math
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from foldstates_client.settings import IMPORTED
 
 from ..errors import FoldStatesError
 from ..events import Event
 from ..states.clustering import Grouping, State
-from ..states.comparison import Score, score
+from ..states.comparison import Relation, Score, region_score, relation, score
 from ..states.landscape import PrincipalComponents
 from ..structures.chain import Chain
+from ..structures.editing import laid_on
 from ..structures.models import model_from_frames
+from ..structures.residues import CA
 from ..structures.superposition import displacements
 from .folder import RunFolder
-from .tables import read_table, score_columns, scores_in, write_table
+from .tables import measure_columns, measures_in, read_table, write_table
 
-_FAILED = "failed: "
+_FAILED, _REGION = "failed: ", "region_"
+_MOST_STATES_RELATED, _MOST_MEMBERS_COMPARED = 20, 50
 
 
 def model_entry(frames: list[Chain], anchor: Chain) -> dict[str, Any]:
@@ -34,6 +43,9 @@ class Results:
     grouping: Grouping = field(default_factory=lambda: Grouping({}, {}))
     mean_plddt: dict[int, float | None] = field(default_factory=dict)
     scores: dict[int, dict[str, Score]] = field(default_factory=dict)
+    region_scores: dict[int, dict[str, Score]] = field(default_factory=dict)
+    relations: dict[int, dict[str, Relation]] = field(default_factory=dict)  # Representatives'.
+    traces: dict[int, Float[np.ndarray, "residues 3"]] = field(default_factory=dict)
 
     @classmethod
     def read(cls, run: RunFolder) -> "Results":
@@ -46,7 +58,8 @@ class Results:
                     continue
                 number = _sample_number(row["sample"])
                 results.mean_plddt[number] = float(row["mean_plddt"]) if row["mean_plddt"] else None
-                results.scores[number] = scores_in(row, run.crystal_names)
+                results.scores[number] = measures_in(row, Score, run.crystal_names)
+                results.region_scores[number] = measures_in(row, Score, run.crystal_names, _REGION)
                 members.setdefault(row["state"], []).append(number)
                 if not row["state"]:
                     results.grouping.set_aside[number] = row["set_aside"]
@@ -54,6 +67,7 @@ class Results:
                 representative = _sample_number(row["representative"])
                 if representative not in results.scores:
                     raise ValueError(f"samples.tsv lacks {row['representative']}")
+                results.relations[representative] = measures_in(row, Relation, run.crystal_names)
                 results.grouping.states[int(row["state"])] = State(
                     members.get(row["state"], []), representative, row["reliable"] == "yes"
                 )
@@ -61,21 +75,72 @@ class Results:
             raise FoldStatesError(f"The tables in {run.path} cannot be read: {error}") from error
         return results
 
-    def measure(self, number: int, sample: Chain) -> None:
-        """Take in a sample. Scores that it already has are kept."""
-        known = self.scores.get(number, {})
+    def measure(self, number: int, sample: Chain) -> Chain:
+        """Take in a sample, and give it on the run's sequence. Scores that it has are kept."""
+        run, known = self.run, self.scores.get(number, {})
         self.scores[number] = {
             crystal.name: known.get(crystal.name) or score(sample, crystal)
-            for crystal in self.run.crystals
+            for crystal in run.crystals
         }
-        self.mean_plddt[number] = None if sample.plddt is None else round(sample.plddt.mean(), 1)
+        plddt = sample.plddt
+        self.mean_plddt[number] = None if plddt is None else round(plddt[sample.resolved].mean(), 1)
+        sample = laid_on(sample, run.chain)
+        if run.region is not None:
+            parts = {other.name: region_score(sample, other, run.region) for other in run.crystals}
+            self.region_scores[number] = {name: part for name, part in parts.items() if part}
+        self.traces[number] = sample.alpha_carbons.copy()
         self._components.add(number, sample)
+        return sample
+
+    def relate_states(self) -> None:
+        for state in self.largest_states(_MOST_STATES_RELATED):
+            known = self.relations.setdefault(self.grouping.states[state].representative, {})
+            for crystal in self.run.crystals:
+                if crystal.name not in known:
+                    known[crystal.name] = relation(self.run.read_state(state), crystal)
+
+    def largest_states(self, most: int) -> list[int]:
+        states = self.grouping.states
+        return sorted(states, key=lambda number: -len(states[number].members))[:most]
+
+    def members(self, state: int) -> list[Chain]:
+        """The state's model, then the Cα atoms of some other members, on the run's sequence."""
+        if state not in self.grouping.states:
+            raise FoldStatesError(f"This run has no state {state}.")
+        members, representative, _ = self.grouping.states[state]
+        others = [
+            number for number in members if number != representative and number in self.traces
+        ]
+        chains = [laid_on(self.run.read_state(state), self.run.chain)]
+        for number in others[:: len(others) // _MOST_MEMBERS_COMPARED + 1]:
+            chains.append(replace(chains[0], positions=np.full_like(chains[0].positions, np.nan)))
+            chains[-1].positions[:, CA] = self.traces[number]
+        return chains
+
+    def distances(
+        self, first: str, second: str
+    ) -> tuple[dict[int, float | None], dict[str, float | None]]:
+        """Between two residues' Cα atoms, in each sample and each crystal that has both."""
+        chain = self.run.chain
+        for label in {first, second} - set(chain.labels):
+            raise FoldStatesError(f"{chain.name} has no residue {label}.")
+
+        def distance(points: Float[np.ndarray, "residues 3"]) -> float | None:
+            length = math.dist(*(points[chain.labels.index(label)] for label in (first, second)))
+            return round(length, 2) if math.isfinite(length) else None
+
+        subject = Chain.from_sequence(chain.name, chain.sequence)
+        return {number: distance(trace) for number, trace in self.traces.items()}, {
+            other.name: distance(laid_on(other, subject).alpha_carbons)
+            for other in self.run.crystals
+        }
 
     def states_event(self, changed: dict[int, Chain]) -> Event:
         return {
             "type": "states",
             "samples": len(self.scores),
             "set_aside": len(self.grouping.set_aside),
+            "last_discovery": self._last_discovery(),
             "states": [self._summary(*item) for item in self.grouping.states.items()],
             "models": [
                 {"state": state, **model_entry([model], self.run.anchor)}
@@ -84,7 +149,7 @@ class Results:
         }
 
     def landscape_event(self) -> Event:
-        projection, state_of = self._components.project(), self._state_of()
+        projection, state_of = self._components.project(), self.state_of()
         samples = [
             {
                 "sample": number,
@@ -108,16 +173,21 @@ class Results:
         return {"type": "landscape", "samples": samples, "crystals": crystals, "shares": shares}
 
     def write_tables(self) -> None:
-        settings, state_of = self.run.settings, self._state_of()
+        for name, rows in self.tables().items():
+            write_table(self.run.path / f"{name}.tsv", rows)
+
+    def tables(self) -> dict[str, list[dict[str, object]]]:
+        state_of = self.state_of()
 
         def measures(sample: int) -> dict[str, object]:
-            scores = score_columns(self.scores[sample])
+            scores = measure_columns(self.scores[sample])
+            scores |= measure_columns(self.region_scores.get(sample, {}), _REGION)
             return {"mean_plddt": self.mean_plddt[sample], **scores, **self.run.provenance}
 
         sample_rows = [
             {
                 "sample": self.run.sample_file(sample).stem,
-                "source": "modes" if settings.engine == "modes" else settings.strategy,
+                "source": self.run.sources[sample - 1],
                 "state": state_of.get(sample),
                 "set_aside": self.grouping.set_aside.get(sample),
                 "depth": self.run.plan[sample - 1].depth,
@@ -136,15 +206,15 @@ class Results:
                 "representative": self.run.sample_file(state.representative).stem,
                 "reliable": "yes" if state.reliable else "no",
                 **measures(state.representative),
+                **measure_columns(self.relations.get(state.representative, {})),
             }
             for number, state in self.grouping.states.items()
         ]
-        write_table(self.run.path / "samples.tsv", sample_rows)
-        write_table(self.run.path / "states.tsv", state_rows)
+        return {"samples": sample_rows, "states": state_rows}
 
     @cached_property
     def _components(self) -> PrincipalComponents:
-        return PrincipalComponents(self.run.crystals)
+        return PrincipalComponents(self.run.crystals, self.run.region)
 
     @cached_property
     def _crystal_scores(self) -> list[dict[str, float]]:
@@ -155,19 +225,32 @@ class Results:
                     row[other.name] = round(score(crystal, other).tm_score, 4)
         return rows
 
-    def _state_of(self) -> dict[int, int]:
+    def state_of(self) -> dict[int, int]:
         states = self.grouping.states.items()
         return {sample: number for number, state in states for sample in state.members}
 
+    def _last_discovery(self) -> int | None:
+        """How many samples it took for every state to appear. Files come in no telling order."""
+        if self.run.settings.engine == IMPORTED or not self.grouping.states:
+            return None
+        last = max(min(state.members, default=0) for state in self.grouping.states.values())
+        return sum(number <= last for number in self.scores)
+
     def _summary(self, number: int, state: State) -> dict[str, Any]:
-        scores = self.scores[state.representative]
+        scores = {
+            name: found._asdict() for name, found in self.scores[state.representative].items()
+        }
+        for name, part in self.region_scores.get(state.representative, {}).items():
+            scores[name] |= {f"{_REGION}{key}": value for key, value in part._asdict().items()}
+        for name, related in self.relations.get(state.representative, {}).items():
+            scores[name] |= related._asdict()
         return {
             "state": number,
             "samples": len(state.members),
             "representative": self.run.sample_file(state.representative).stem,
             "mean_plddt": self.mean_plddt[state.representative],
             "reliable": state.reliable,
-            "scores": {name: value._asdict() for name, value in scores.items()},
+            "scores": scores,
         }
 
 

@@ -8,13 +8,13 @@ from ..events import Report
 from ..structures.chain import Chain
 from ..structures.pairing import pair_resolved
 from .folder import RunFolder
+from .report import write_report
 from .results import Results, model_entry
 
 
 def reopen(run: RunFolder, report: Report) -> None:
     """Report a stored run as if it had just been made. Nothing in its folder is changed."""
-    results = _stored_results(run)
-    _measure_samples(results)
+    results = measured_results(run)
     states = {number: run.read_state(number) for number in results.grouping.states}
     report(run.record_event())
     report(results.landscape_event())
@@ -25,18 +25,37 @@ def reopen(run: RunFolder, report: Report) -> None:
 
 
 def add_references(run: RunFolder, references: Sequence[Chain], report: Report) -> None:
-    results = _stored_results(run)
-    if missing := set(results.scores) - set(run.finished_samples()):
-        raise FoldStatesError(f"{run.sample_file(min(missing))} is gone, so it cannot be scored.")
-    sample = replace(run.read_sample(min(results.scores)), name=run.record["name"])
-    for reference in references:
-        pair_resolved(sample, reference)
-    results.run = run.with_references(references)
-    _measure_samples(results)
+    require_samples(_stored_results(run))
+    check_references(run, references)
+    results = measured_results(run.with_references(references))
+    results.relate_states()
     results.write_tables()
     report(results.run.record_event())
     report(results.landscape_event())
     report(results.states_event({}))
+    write_report(results)
+
+
+def require_samples(results: Results) -> None:
+    run, finished = results.run, results.run.finished_samples()
+    if missing := set(results.scores) - set(finished):
+        raise FoldStatesError(f"{run.sample_file(min(missing))} is gone, so it cannot be scored.")
+    if not finished:
+        raise FoldStatesError(f"{run.path} has no samples.")
+
+
+def check_references(run: RunFolder, references: Sequence[Chain]) -> None:
+    sample = replace(run.read_sample(run.finished_samples()[0]), name=run.record["name"])
+    for reference in references:
+        pair_resolved(sample, reference)
+
+
+def measured_results(run: RunFolder) -> Results:
+    """The stored results, with each sample's shape, except where it was deleted to save space."""
+    results = _stored_results(run)
+    for number in sorted(set(results.scores) & set(run.finished_samples())):
+        results.measure(number, run.read_sample(number))
+    return results
 
 
 def _stored_results(run: RunFolder) -> Results:
@@ -44,9 +63,3 @@ def _stored_results(run: RunFolder) -> Results:
     if not results.grouping.states:
         raise FoldStatesError(f"{run.path} has no states: the run stopped before it found one.")
     return results
-
-
-def _measure_samples(results: Results) -> None:
-    """The tables do without samples that were deleted to save space."""
-    for number in sorted(set(results.scores) & set(results.run.finished_samples())):
-        results.measure(number, results.run.read_sample(number))

@@ -1,44 +1,59 @@
-"""The run folder's two tables."""
+"""The run folder's tables."""
 
 import csv
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 from ..files import write_atomically
-from ..states.comparison import Score
+from ..states.comparison import Relation, Score
+
+Measures = TypeVar("Measures", Score, Relation)
+_STYLES = {"tm_score": ".4f", "rmsd": ".3f", "tm_align": ".4f", "identity": ".3f"}
 
 
-def _headings(reference: str) -> list[str]:
+def _heading(prefix: str, measure: str, reference: str) -> str:
     # The name comes last, where no spreadsheet takes it for a formula.
-    return [f"{measure}_{' '.join(reference.split())}" for measure in Score._fields]
+    return f"{prefix}{measure}_{' '.join(reference.split())}"
 
 
-def score_columns(scores: Mapping[str, Score]) -> dict[str, str]:
+def measure_columns(by_reference: Mapping[str, Measures], prefix: str = "") -> dict[str, str]:
     return {
-        heading: format(value, style)
-        for reference, score in scores.items()
-        for heading, value, style in zip(
-            _headings(reference), score, (".4f", ".3f", "d"), strict=True
-        )
+        _heading(prefix, measure, reference): format(value, _STYLES.get(measure, ""))
+        for reference, measures in by_reference.items()
+        for measure, value in measures._asdict().items()
     }
 
 
-def scores_in(row: Mapping[str, str], references: Sequence[str]) -> dict[str, Score]:
-    columns = {reference: _headings(reference) for reference in references}
-    return {
-        reference: Score(float(row[tm_score]), float(row[rmsd]), int(row[pairs]))
-        for reference, (tm_score, rmsd, pairs) in columns.items()
-        if tm_score in row
-    }
+def measures_in(
+    row: Mapping[str, str], kind: type[Measures], references: Sequence[str], prefix: str = ""
+) -> dict[str, Measures]:
+    found = {}
+    for reference in references:
+        cells = [row.get(_heading(prefix, measure, reference)) for measure in kind._fields]
+        if cells[0]:
+            types: Any = kind.__annotations__.values()
+            found[reference] = kind(*(read(cell) for read, cell in zip(types, cells, strict=True)))
+    return found
+
+
+def plain_path(name: str) -> str:
+    """The same path, in a form that no spreadsheet takes for a formula."""
+    return f"./{name}" if name.startswith(("=", "+", "-", "@")) else name
+
+
+def table_bytes(rows: Sequence[Mapping[str, object]]) -> bytes:
+    text = io.StringIO()
+    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    writer = csv.DictWriter(text, headings, delimiter="\t", lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode(errors="replace")
 
 
 def write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), delimiter="\t", lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    write_atomically(path, text.getvalue().encode())
+    write_atomically(path, table_bytes(rows))
 
 
 def read_table(path: Path) -> list[dict[str, str]]:

@@ -1,7 +1,6 @@
 """The requests that need no sampling. They have a worker of their own, and wait for no run."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 
@@ -10,9 +9,7 @@ from foldstates_client.protocol import Message
 
 from ..errors import FoldStatesError
 from ..events import Report
-from ..runs import review
-from ..runs.folder import RunFolder
-from ..runs.pipeline import Step, sole_use
+from ..runs.pipeline import Step
 from ..runs.results import model_entry
 from ..structures.chain import Chain
 from ..structures.models import frames_from_model, selected_span
@@ -20,6 +17,7 @@ from ..structures.pairing import pair_sequences
 from ..structures.residues import RESIDUE_NAMES
 from ..structures.superposition import displacements, fit_frames
 from ..torsion.morph import morph
+from . import run_questions
 from .requests import chain_in, model_in, reading_request
 
 # Tags, trimming and a few mutations aside, it is the same protein.
@@ -71,39 +69,6 @@ def _morph(request: Message, report: Report) -> None:
     report({"type": "morph", "stops": stops, **model_entry(frames, frames[0])})
 
 
-def _run_in(request: Message) -> RunFolder:
-    with reading_request():
-        return RunFolder(Path(request["run"]))
-
-
-def _open(request: Message, report: Report) -> None:
-    run = _run_in(request)
-    report({"type": "folder", "path": str(run.path)})
-    review.reopen(run, report)
-
-
-def _compare(request: Message, report: Report) -> None:
-    with reading_request():
-        references = [chain_in(fields) for fields in request["references"]]
-    with sole_use(_run_in(request).path):
-        review.add_references(_run_in(request), references, report)
-
-
-def _models(request: Message, report: Report) -> None:
-    run = _run_in(request)
-    with reading_request():
-        onto = chain_in(request["onto"]) if request.get("onto") else run.anchor
-        for entry in request["models"]:
-            if "crystal" in entry:
-                chain = run.crystals[run.crystal_names.index(entry["crystal"])]
-            elif "state" in entry:
-                chain = run.read_state(int(entry["state"]))
-            else:
-                chain = run.read_sample(int(entry["sample"]))
-            placed = fit_frames([chain], onto, request.get("region"))[0].moved(chain)
-            report({"type": "model", "key": entry["key"], **model_entry([placed], onto)})
-
-
 def _superpose(request: Message, report: Report) -> None:
     with reading_request():
         onto = chain_in(request["onto"])
@@ -124,8 +89,13 @@ def _superpose(request: Message, report: Report) -> None:
 QUESTIONS: dict[str, Step] = {
     "inspect": _inspect,
     "morph": _morph,
-    "open": _open,
-    "compare": _compare,
-    "models": _models,
+    "open": run_questions.open_run,
+    "compare": run_questions.compare,
+    "models": run_questions.models,
+    "cluster": run_questions.cluster,
+    "recluster": run_questions.recluster,
+    "motion": run_questions.motion,
+    "distance": run_questions.distance,
+    "report": run_questions.report_page,
     "superpose": _superpose,
 }

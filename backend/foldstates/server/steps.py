@@ -31,9 +31,8 @@ def start_requested_run(request: Message, report: Report) -> None:
         msa = None
         if file := request.get("msa"):
             msa = parse_msa(text_content(file["content"], file["name"]), file["name"])
-        label = re.sub(r"\W", "_", chain.name, flags=re.ASCII)[:40]
     job = make_job(chain, msa, references, settings)
-    path = _unfinished_run(job) or _new_folder(f"{label}_{job.digest}")
+    path = _unfinished_run(job) or new_folder(chain.name, f"_{job.digest}")
     with sole_use(path):
         start_run(job, path, report)
     report({"type": "folder", "path": str(path)})
@@ -45,12 +44,13 @@ def _unfinished_run(job: Job) -> Path | None:
         with suppress(FoldStatesError), sole_use(path):
             run = RunFolder(path)
             made = len(run.finished_samples())
-            if made and (made < len(run.plan) or not run.morph_file.exists()):
+            if made and (made < len(run.plan) or not (path / "report.html").exists()):
                 return path
     return None
 
 
-def _new_folder(label: str) -> Path:
+def new_folder(name: str, ending: str = "") -> Path:
+    label = re.sub(r"\W", "_", name, flags=re.ASCII)[:40] + ending
     runs_folder().mkdir(parents=True, exist_ok=True)
     stem = f"{time.strftime('%Y-%m-%d_%H%M')}_{label}"
     for number in count(1):

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from scipy.spatial.distance import pdist
 
 from ..structures.chain import Chain
-from ..structures.pairing import pair_resolved
-from .clustering import confidence, evenly_spaced
+from ..structures.editing import laid_on
+from .differences import confidence
 
 _MOST_RESIDUES, _MOST_SAMPLES_FITTED = 64, 300
 
@@ -23,8 +23,10 @@ class Projection(NamedTuple):
 
 
 class PrincipalComponents:
-    def __init__(self, crystals: Sequence[Chain]) -> None:
-        self._crystals = crystals
+    def __init__(
+        self, crystals: Sequence[Chain], region: Bool[np.ndarray, " all"] | None = None
+    ) -> None:
+        self._crystals, self._region = crystals, region
         self._residues: Int[np.ndarray, " residues"] = np.zeros(0, int)
         self._distances: dict[int, Float[np.ndarray, " pairs"]] = {}
         self._crystal_distances: list[Float[np.ndarray, " pairs"]] = []
@@ -33,8 +35,12 @@ class PrincipalComponents:
 
     def add(self, number: int, sample: Chain) -> None:
         if not self._distances:
-            self._residues = evenly_spaced(sample, _MOST_RESIDUES)
-            self._crystal_distances = [self._paired(sample, other) for other in self._crystals]
+            resolved = np.flatnonzero(sample.resolved if self._region is None else self._region)
+            self._residues = resolved[:: -(-len(resolved) // _MOST_RESIDUES)]
+            self._crystal_distances = [
+                pdist(laid_on(other, sample).alpha_carbons[self._residues])
+                for other in self._crystals
+            ]
         self._distances[number] = pdist(sample.alpha_carbons[self._residues]).astype(np.float32)
         self._confidence.append(confidence(sample)[self._residues])
 
@@ -45,10 +51,11 @@ class PrincipalComponents:
         # Floppy tails would otherwise take both axes.
         trust = np.quantile(self._confidence, 0.9, axis=0)
         weights = np.outer(trust, trust)[np.triu_indices(len(trust), 1)]
-        scale = np.sqrt(weights / weights.sum())
+        scale = np.sqrt(weights / (weights.sum() + 1e-12))
         distances = np.array(list(self._distances.values()))
-        mean = distances.mean(axis=0)
-        centred = (distances - mean) * scale
+        known = np.isfinite(distances)  # Models made elsewhere may lack residues.
+        mean = np.where(known, distances, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+        centred = np.where(known, distances - mean, 0) * scale
         fitted = centred[:: -(-len(centred) // _MOST_SAMPLES_FITTED)]
         variances, mixtures = np.linalg.eigh(fitted @ fitted.T)
         axes = mixtures[:, :-3:-1].T @ fitted
@@ -69,9 +76,3 @@ class PrincipalComponents:
             [place(crystal) for crystal in self._crystal_distances],
             (variances[:-3:-1] / (variances.sum() + 1e-12)).round(3).tolist(),
         )
-
-    def _paired(self, sample: Chain, crystal: Chain) -> Float[np.ndarray, " pairs"]:
-        points = np.full((len(sample), 3), np.nan)
-        in_sample, in_crystal, _ = pair_resolved(sample, crystal)
-        points[in_sample] = crystal.alpha_carbons[in_crystal]
-        return pdist(points[self._residues])

@@ -1,10 +1,12 @@
-"""A chain with the sequence that the user wants in place of its own."""
+"""A chain with another sequence in place of its own."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from ..errors import FoldStatesError
 from .chain import Chain
-from .pairing import are_related, pair_sequences
+from .pairing import are_related, pair_resolved, pair_sequences
 from .residues import SIDE_CHAIN, possible_atoms
 
 
@@ -28,3 +30,21 @@ def with_sequence(chain: Chain, sequence: str) -> Chain:
     after_deletion = in_wanted[1:][(np.diff(in_chain) > 1) & (np.diff(in_wanted) == 1)]
     edited.positions[after_deletion] = np.nan
     return edited
+
+
+def laid_on(chain: Chain, subject: Chain) -> Chain:
+    """`chain`'s coordinates on `subject`'s sequence and numbers. A mutated residue ends at Cβ."""
+    if chain.sequence == subject.sequence:
+        return replace(chain, residue_ids=subject.residue_ids)
+    if not subject.resolved.any():
+        subject = replace(subject, positions=np.zeros_like(subject.positions))
+    in_subject, in_chain, _ = pair_resolved(subject, chain)
+    positions, plddt = np.full_like(subject.positions, np.nan), np.zeros(len(subject))
+    positions[in_subject] = chain.positions[in_chain]
+    mutated = in_subject[subject.types[in_subject] != chain.types[in_chain]]
+    positions[np.ix_(mutated, SIDE_CHAIN)] = np.nan
+    positions[~possible_atoms(subject.sequence)] = np.nan
+    if chain.plddt is None:
+        return replace(subject, name=chain.name, positions=positions, plddt=None)
+    plddt[in_subject] = chain.plddt[in_chain]
+    return replace(subject, name=chain.name, positions=positions, plddt=plddt)

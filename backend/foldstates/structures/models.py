@@ -16,7 +16,7 @@ from .chain import Chain, complete_numbering
 from .pairing import pair_sequences
 from .residues import ATOM_NAMES, CA, RESIDUE_NAMES, SLOT, C, N, amino_acid_letter, possible_atoms
 
-_FURTHEST = 10**6  # Å
+FURTHEST = 10**6  # Å
 # Selenomethionine's selenium, and the names that force fields use.
 _ATOM_SYNONYMS = {
     "SE": "SD",
@@ -90,7 +90,7 @@ def _listed_residues(model: Model) -> Chain:
         if (slot := SLOT.get(_ATOM_SYNONYMS.get(name, name))) is not None:
             positions[residue, slot] = position
 
-    positions[~(np.abs(positions) < _FURTHEST).all(axis=-1)] = np.nan  # As after a blown-up run.
+    positions[~(np.abs(positions) < FURTHEST).all(axis=-1)] = np.nan  # As after a blown-up run.
     has_backbone = np.isfinite(positions[:, [N, CA, C]]).all(axis=(1, 2))
     letters = [
         amino_acid_letter(residue.name) or ("X" if backbone else "")

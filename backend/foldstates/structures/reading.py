@@ -45,7 +45,11 @@ def short_name(path: Path) -> str:
 def read_chain(argument: str | Path) -> Chain:
     """The chain named by `FILE:A`, or the only protein sequence in `FILE`."""
     path, chain_id = split_chain_argument(argument)
-    found, stem = _find_chains(path), short_name(path)
+    return choose_chain(_find_chains(path), path, chain_id)
+
+
+def choose_chain(found: dict[str, _Found], path: Path, chain_id: str | None) -> Chain:
+    stem = short_name(path)
     if chain_id in found:
         return found[chain_id].build(f"{stem}:{chain_id}")
     proteins = {name: build(stem) for name, (_, build) in found.items()}
@@ -59,11 +63,12 @@ def read_chain(argument: str | Path) -> Chain:
 
 
 def read_prediction(path: Path) -> Chain:
-    """The first chain of a file whose B-factors are known to be pLDDT."""
+    """The first chain of a file whose B-factors are known to be pLDDT, or else all zero."""
     residues, build = next(iter(_find_chains(path).values()))
     chain = build(path.stem)
     b_factors = {str(residue.seqid): residue[0].b_iso for residue in residues}
-    return replace(chain, plddt=np.array([b_factors.get(label, 0.0) for label in chain.labels]))
+    plddt = np.array([b_factors.get(label, 0.0) for label in chain.labels])
+    return replace(chain, plddt=plddt if plddt.any() else None)
 
 
 def read_frames(path: Path) -> list[Chain]:
@@ -79,13 +84,26 @@ def read_provenance(path: Path) -> dict[str, str]:
     return {key: values[0] for key, values in category.items()}
 
 
-def _find_chains(path: Path) -> dict[str, _Found]:
-    text = read_text(path)
-    is_mmcif = re.search(rb"(?im)^\s*data_", text[:10_000])
-    found = _mmcif_chains(text, path) if is_mmcif else _pdb_chains(text, path)
+def is_mmcif(text: bytes) -> bool:
+    return re.search(rb"(?im)^\s*data_", text[:10_000]) is not None
+
+
+def parse_structure(text: bytes, path: Path) -> gemmi.Structure:
+    return _read_mmcif(text, path) if is_mmcif(text) else _parsed(read_pdb, text, path)
+
+
+def chains_in(
+    structure: gemmi.Structure, model: gemmi.Model, header: bytes, path: Path
+) -> dict[str, _Found]:
+    found = _mmcif_chains(structure, model) if is_mmcif(header) else _pdb_chains(model, header)
     if not found:
         raise FoldStatesError(f"{path} holds no protein chain.")
     return found
+
+
+def _find_chains(path: Path) -> dict[str, _Found]:
+    structure = parse_structure(text := read_text(path), path)
+    return chains_in(structure, structure[0], text, path)
 
 
 def _parsed(parse: Callable[[bytes], gemmi.Structure], text: bytes, path: Path) -> gemmi.Structure:
@@ -98,16 +116,14 @@ def _parsed(parse: Callable[[bytes], gemmi.Structure], text: bytes, path: Path) 
     return structure
 
 
-def _pdb_chains(text: bytes, path: Path) -> dict[str, _Found]:
+def _pdb_chains(source: gemmi.Model, header: bytes) -> dict[str, _Found]:
     def build(chain_id: str, residues: list[gemmi.Residue], name: str) -> Chain:
         model = _model(residues, name, chain_id)
         return chain_from_model(replace(model, deposited=deposited.get(chain_id)))
 
-    deposited = read_seqres(text.decode("latin-1"))
+    deposited = read_seqres(header.decode("latin-1"))
     found: dict[str, _Found] = {}
-    for place, (chain_id, residues) in enumerate(
-        protein_chains(_parsed(read_pdb, text, path)[0]), 1
-    ):
+    for place, (chain_id, residues) in enumerate(protein_chains(source), 1):
         # MD programs name segments, or nothing at all.
         names = (chain_id, residues[0].segment, f"{chain_id}{place}")
         key = next(name for name in names if name and name not in found)
@@ -125,11 +141,10 @@ def _read_mmcif(text: bytes, path: Path) -> gemmi.Structure:
     return structure
 
 
-def _mmcif_chains(text: bytes, path: Path) -> dict[str, _Found]:
-    structure = _read_mmcif(text, path)
+def _mmcif_chains(structure: gemmi.Structure, source: gemmi.Model) -> dict[str, _Found]:
     return {
         chain.name: _Found(_polymer(chain), partial(_mmcif_chain, structure, chain))
-        for chain in structure[0]
+        for chain in source
         if any(amino_acid_letter(r.name) and r.find_atom("CA", "*") for r in _polymer(chain))
     }
 

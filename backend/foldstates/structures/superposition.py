@@ -19,7 +19,7 @@ class Transform(NamedTuple):
     rotation: Float[np.ndarray, "*fits 3 3"]
     shift: Float[np.ndarray, "*fits 3"]
 
-    def __call__(self, points: Float[np.ndarray, "*batch 3"]) -> Float[np.ndarray, "*batch 3"]:
+    def __call__(self, points: Float[np.ndarray, "... 3"]) -> Float[np.ndarray, "... 3"]:
         return points @ self.rotation.swapaxes(-1, -2) + self.shift[..., None, :]
 
     def moved(self, chain: Chain) -> Chain:

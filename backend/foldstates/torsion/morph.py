@@ -9,8 +9,8 @@ import numpy as np
 from foldstates_client.limits import MOST_RESIDUES, check_length
 
 from ..structures.chain import Chain
-from ..structures.pairing import pair_resolved
-from ..structures.residues import CA, SIDE_CHAIN
+from ..structures.editing import laid_on
+from ..structures.residues import CA
 from .restraints import Restraints
 from .screws import Screws, turns_between
 from .skeleton import DIHEDRAL, Internal, Skeleton
@@ -69,12 +69,7 @@ def _change_along(guide: Screws, skeleton: Skeleton) -> Internal:
 def _common_atoms(chains: Sequence[Chain]) -> list[Chain]:
     """Each chain's coordinates on the first one's residues. A mutated residue ends at Cβ."""
     first = chains[0]
-    positions = np.full((len(chains), *first.positions.shape), np.nan)
-    for laid_out, chain in zip(positions, chains, strict=True):
-        in_first, in_chain, _ = pair_resolved(first, chain)
-        laid_out[in_first] = chain.positions[in_chain]
-        mutated = in_first[first.types[in_first] != chain.types[in_chain]]
-        laid_out[np.ix_(mutated, SIDE_CHAIN)] = np.nan
+    positions = np.array([laid_on(chain, first).positions for chain in chains])
     positions[:, np.isnan(positions).any(axis=0)] = np.nan
     shared = np.flatnonzero(np.isfinite(positions[0, :, CA, 0]))
     return [replace(first, positions=laid_out).select(shared) for laid_out in positions]

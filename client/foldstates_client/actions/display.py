@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..errors import FoldStatesError
-from ..run import ALL_STATES, MORPH
+from ..run import ALL_STATES, DOMAINS, MORPH
 from ..task import Task, Work
 from .placing import fetch
 
@@ -13,8 +13,11 @@ from .placing import fetch
 def do_show(task: Task, models: Sequence[str] = (ALL_STATES,), run: str | None = None) -> Work:
     found = task.run = task.workspace.find_run(run)
     keys = found.keys_for(models)
-    if MORPH in keys and MORPH not in found.group.contents():
-        raise FoldStatesError("This run has no morph in the viewer. Make one first.")
+    for key in {MORPH, DOMAINS}.intersection(keys).difference(found.group.contents()):
+        maker = "morph" if key == MORPH else "motion"
+        raise FoldStatesError(
+            f"This run has no {key} in the viewer. Use the {maker} command first."
+        )
     crystals = [key for key in keys if key in found.crystals]
     found.display([*keys, ALL_STATES] if ALL_STATES in models else keys)
     if crystals:  # Otherwise they stay as they are, to compare with.

@@ -41,7 +41,7 @@ def do_export(task: Task, folder: str, axes: Sequence[str] = (), run: str | None
 
 def _state_row(state: dict[str, Any]) -> dict[str, Any]:
     scores = {
-        f"{measure}_{name}": round(value, 4)
+        f"{measure}_{name}": value if isinstance(value, str) else round(value, 4)
         for name, score in state["scores"].items()
         for measure, value in score.items()
     }

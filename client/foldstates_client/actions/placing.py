@@ -12,7 +12,7 @@ from ..errors import FoldStatesError
 from ..model import Model
 from ..protocol import Message
 from ..requests import morph_request
-from ..run import MORPH, Run, is_model_key, key_order
+from ..run import DOMAINS, MORPH, Run, is_model_key, key_order
 from ..task import Task, Work
 from ..viewer import Steps
 
@@ -36,17 +36,7 @@ def do_superpose(task: Task, selection: str = "", run: str | None = None) -> Wor
 
 
 def do_morph(task: Task, start: str, end: str, frames: object = 30, run: str | None = None) -> Work:
-    in_run = run is not None or is_model_key(start) or is_model_key(end)
-    found = task.run = task.workspace.find_run(run) if in_run else None
-    ends = []
-    for text in (start, end):
-        if found and is_model_key(text):
-            yield from fetch(task, found, found.keys_for([text]))
-            selection = found.selections()[text]
-            ends.append(replace(selected_chain(task.viewer, selection), name=found.title_of(text)))
-        else:
-            ends.append(selected_chain(task.viewer, text))
-        yield
+    found, ends = yield from ends_of(task, start, end, run)
     task.status = f"Morphing from {ends[0].name} to {ends[1].name}…"
     request = morph_request(ends[0], ends[1], frames)
     request["region"] = found and found.record["region"]
@@ -59,9 +49,25 @@ def do_morph(task: Task, start: str, end: str, frames: object = 30, run: str | N
     target.group.offer_player()
 
 
+def ends_of(task: Task, start: str, end: str, run: str | None) -> Work:
+    """Gives the run that is meant, if any, and the two chains as they lie in the viewer."""
+    in_run = run is not None or is_model_key(start) or is_model_key(end)
+    found = task.run = task.workspace.find_run(run) if in_run else None
+    ends = []
+    for text in (start, end):
+        if found and is_model_key(text):
+            yield from fetch(task, found, found.keys_for([text]))
+            selection = found.selections()[text]
+            ends.append(replace(selected_chain(task.viewer, selection), name=found.title_of(text)))
+        else:
+            ends.append(selected_chain(task.viewer, text))
+        yield
+    return found, ends
+
+
 def fetch(task: Task, run: Run, keys: Sequence[str]) -> Steps:
     """Bring in those of the models that the viewer does not have."""
-    present = {*run.selections(), MORPH}
+    present = {*run.selections(), MORPH, DOMAINS}
     wanted = [
         {"key": key, key.partition("_")[0]: run.crystals.get(key, key.partition("_")[2])}
         for key in keys

@@ -14,6 +14,8 @@ from ..task import Task, Work
 from ..viewer import Steps
 from .placing import anchor_of, lay_on, lay_run
 
+_SUMMARY = ("samples", "set_aside", "last_discovery", "states")
+
 
 def do_sample(
     task: Task,
@@ -45,7 +47,7 @@ def do_sample(
                 run.group.close()
                 run = task.run = earlier
                 run.display(list(show))
-        return _take(run, event)
+        return take_event(run, event)
 
     try:
         if superpose and references:
@@ -61,17 +63,23 @@ def do_sample(
 def do_open(task: Task, folder: str) -> Work:
     path = Path(folder).expanduser().absolute()
     task.status = f"Opening {path.name}…"
+    yield from show_new_run(task, {"kind": "open", "run": str(path)})
+
+
+def show_new_run(task: Task, request: Message, loaded: Sequence[str] = ()) -> Work:
+    """Gives the run, which appears only once the backend has all of it."""
     events: list[Message] = []
-    yield from task.ask({"kind": "open", "run": str(path)}, events.append)
+    yield from task.ask(request, events.append)
     if task.cancelled.is_set():
-        return
+        return None
     name = next(event["record"]["name"] for event in events if event["type"] == "record")
-    run = task.run = Run.create(task.viewer, f"{name}_states")
+    run = task.run = Run.create(task.viewer, f"{name}_states", loaded)
     run.record["shown"] = [ALL_STATES]
     for event in events:
-        yield from _take(run, event)
+        yield from take_event(run, event)
     run.group.bring_into_view()
     task.viewer.log_states(run.group)
+    return run
 
 
 def do_compare(task: Task, selection: str, superpose: bool = False, run: str | None = None) -> Work:
@@ -85,7 +93,7 @@ def do_compare(task: Task, selection: str, superpose: bool = False, run: str | N
         "references": [reference.to_message() for reference in references],
     }
     new_names = [name for name in names if name not in found.record["crystals"]]
-    yield from task.ask(request, lambda event: _take(found, event))
+    yield from task.ask(request, lambda event: take_event(found, event))
     found.record["loaded"] += new_names
     if superpose:
         yield from lay_on(task, anchor_of(found), _selections(task, names), found.record["region"])
@@ -96,7 +104,7 @@ def _selections(task: Task, names: Sequence[str]) -> dict[str, str]:
     return {chain.name: chain.selection for chain in task.viewer.chains() if chain.name in names}
 
 
-def _take(run: Run, event: Message) -> Steps:
+def take_event(run: Run, event: Message) -> Steps:
     kind = event["type"]
     if kind == "folder":
         run.record["folder"] = event["path"]
@@ -106,7 +114,7 @@ def _take(run: Run, event: Message) -> Steps:
         run.record["landscape"] = {key: event[key] for key in ("samples", "crystals", "shares")}
     elif kind == "states":
         gone = {old["state"] for old in run.states} - {new["state"] for new in event["states"]}
-        run.record["summary"] = {key: event[key] for key in ("samples", "set_aside", "states")}
+        run.record["summary"] = {key: event.get(key) for key in _SUMMARY}
         for state in gone:
             run.remove(f"state_{state}")
         for entry in event["models"]:

@@ -1,4 +1,4 @@
-"""The three tabs, and below them what is at work.
+"""The tabs, and below them what is at work.
 
 The panel watches the workspace, which knows nothing of it. So it can be closed at any time.
 """
@@ -11,6 +11,7 @@ from .. import palette
 from ..setup.program import find_backend, has_pyzmq
 from ..task import Task
 from ..workspace import Workspace
+from .motion_page import MotionPage
 from .parts import ALERT, button, column, note, row, tooltip
 from .qt import QtCore, QtWidgets
 from .run_page import RunPage
@@ -29,10 +30,12 @@ class Panel(QtWidgets.QWidget):
         self._was_ready = False
         self.run_page = RunPage(workspace, self.do)
         self.states_page = StatesPage(workspace, self.do)
+        self.motion_page = MotionPage(workspace, self.do, self.states_page.show_point)
         self.setup_page = SetupPage(workspace, self.do)
         self.tabs = QtWidgets.QTabWidget()
         self.tabs.addTab(self.run_page, "Run")
         self.tabs.addTab(self.states_page, "States")
+        self.tabs.addTab(self.motion_page, "Motion")
         self.tabs.addTab(self.setup_page, "Setup")
         self.progress = QtWidgets.QProgressBar()
         self.progress.setTextVisible(False)
@@ -54,7 +57,7 @@ class Panel(QtWidgets.QWidget):
             self.tabs.setCurrentWidget(self.states_page)
 
     def do(self, command: str, **arguments: Any) -> Task:
-        if command in ("sample", "open"):
+        if command in ("sample", "open", "cluster"):
             self.states_page.put_away()
         self._workspace.viewer.log_command(command, arguments)
         return self._workspace.start(command, arguments)
@@ -74,6 +77,7 @@ class Panel(QtWidgets.QWidget):
         self.setup_page.refresh()
         if self.states_page.refresh():
             self.tabs.setCurrentWidget(self.states_page)
+        self.motion_page.show_run(self.states_page.run)
         self._show_work()
 
     def _tick(self) -> None:

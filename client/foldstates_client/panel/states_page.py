@@ -13,6 +13,7 @@ from ..run import ALL_STATES, Run
 from ..text import provenance_text, state_remarks
 from ..viewer import LoadedChain
 from ..workspace import Workspace
+from .grouping_bar import GroupingBar
 from .landscape import LandscapePlot
 from .morph_bar import MorphBar
 from .parts import ALERT, Do, Menu, button, column, note, row, scrolling, swatch, tooltip
@@ -27,14 +28,20 @@ class StatesPage(QtWidgets.QWidget):
     def __init__(self, workspace: Workspace, do: Do) -> None:
         super().__init__()
         self._workspace, self._do = workspace, do
-        self._run: Run | None = None
+        self.run: Run | None = None
         self._known: set[tuple[str, str]] = set()
         self._asked_about: object = None
         self._references: dict[LoadedChain, str] = {}
         self._has_chosen_axes = False
 
         self.runs = Menu("Which run", self._choose_run)
-        self.open = button("Open…", "Show an earlier run", self._open)
+        self.open = button(
+            "Open…", "Show an earlier run, or a folder of models made elsewhere", self._open
+        )
+        self.report = button(
+            "Report", "Figures, tables and methods, in your browser", lambda: self._on_run("report")
+        )
+        self.grouping = GroupingBar(workspace, do)
         self.export = button("Export…", "Save the models, tables and plot", self._export)
         self.files = button("Files", "", self._show_folder)
         self.table = StatesTable(self._show_rows)
@@ -46,7 +53,7 @@ class StatesPage(QtWidgets.QWidget):
         self.crystals.clicked.connect(lambda shown: self._on_run("crystals", shown=shown))
         self.compare = Menu("Score the run against another loaded chain", self._compare)
         self.axes = Menu("The plot's axes", self._choose_axes)
-        self.plot = LandscapePlot(self._show_point)
+        self.plot = LandscapePlot(self.show_point)
         self.colouring = Menu(
             "What the colours show", lambda: self._on_run("color", by=self.colouring.key)
         )
@@ -63,8 +70,9 @@ class StatesPage(QtWidgets.QWidget):
         inner.addWidget(self.table, 2)
         inner.addWidget(self.remarks)
         inner.addLayout(row(self.all, self.members, self.crystals, self.compare))
+        inner.addWidget(self.grouping)
         inner.addWidget(self.plot, 3)
-        inner.addLayout(row("Plot", self.axes))
+        inner.addLayout(row("Plot", self.axes, self.report))
         inner.addLayout(row("Colour", self.colouring, " Fit on", self.core, self.selection))
         inner.addWidget(self.legend)
         inner.addWidget(self.morph)
@@ -79,7 +87,7 @@ class StatesPage(QtWidgets.QWidget):
         self.runs.offer({key: run.group.title for key, run in runs.items()} or {None: "No run yet"})
         if new:
             self.runs.key, self._has_chosen_axes = new[-1], False
-        run = self._run = runs.get(self.runs.key)
+        run = self.run = runs.get(self.runs.key)
         has_states = bool(run and run.states)
         for widget in (self._results, self.export):
             widget.setEnabled(has_states)
@@ -95,12 +103,13 @@ class StatesPage(QtWidgets.QWidget):
             self.axes.setCurrentIndex(0)
         self.plot.show_run(run, self.axes.key or COMPONENTS)
         self.morph.show_run(run)
+        self.grouping.show_run(run if has_states else None)
         self._describe(run if has_states else None)
         self._offer_references(run if has_states else None)
         return bool(new)
 
     def _describe(self, run: Run | None) -> None:
-        has_plddt = run is not None and run.states[0]["mean_plddt"] is not None
+        has_plddt = run is not None and any(state["mean_plddt"] for state in run.states)
         self.colouring.offer({k: v for k, v in _COLOURINGS.items() if has_plddt or k != "plddt"})
         self.colouring.key = colouring = run.record["colouring"] if run else "state"
         if colouring == "plddt":
@@ -139,8 +148,8 @@ class StatesPage(QtWidgets.QWidget):
         self.compare.setEnabled(bool(titles))
 
     def _on_run(self, command: str, **arguments: Any) -> None:
-        if self._run:
-            self._do(command, **arguments, run=self._run.group.name)
+        if self.run:
+            self._do(command, **arguments, run=self.run.group.name)
 
     def _show(self, models: list[str]) -> None:
         self._on_run("show", models=models)
@@ -152,18 +161,18 @@ class StatesPage(QtWidgets.QWidget):
         states = self.table.picked_states
         self._show([f"{kind}_{state}" for state in states for kind in ("state", "members")])
 
-    def _show_point(self, key: str, joins: bool) -> None:
-        if self._run:
-            on_show = [k for k in self._run.group.contents() if joins and self._run.is_wanted(k)]
+    def show_point(self, key: str, joins: bool) -> None:
+        if self.run:
+            on_show = [k for k in self.run.group.contents() if joins and self.run.is_wanted(k)]
             self._show([*on_show, key])
 
     def put_away(self) -> None:
         """Hide the run's models, to make room for another's."""
-        if self._run and self._run.record["shown"] and self._run.states:
+        if self.run and self.run.record["shown"] and self.run.states:
             self._show(["none"])
 
     def _choose_run(self) -> None:
-        if self._run and self._run.group.name != self.runs.key[0]:
+        if self.run and self.run.group.name != self.runs.key[0]:
             self.put_away()
             self.refresh()
             self._show([ALL_STATES])
@@ -182,21 +191,23 @@ class StatesPage(QtWidgets.QWidget):
 
     def _open(self) -> None:
         start = (self._workspace.health or {}).get("runs") or ""
-        if folder := QtWidgets.QFileDialog.getExistingDirectory(
-            self, "Choose a run's folder", start
-        ):
-            self._do("open", folder=folder)
+        title = "Choose a run's folder, or a folder of models"
+        if folder := QtWidgets.QFileDialog.getExistingDirectory(self, title, start):
+            if Path(folder, "run.json").exists():
+                self._do("open", folder=folder)
+            else:
+                self._do("cluster", path=folder)
 
     def _export(self) -> None:
         title = "Choose where to put a new folder for the export"
-        if (parent := QtWidgets.QFileDialog.getExistingDirectory(self, title)) and self._run:
-            stem = re.sub(r"\W", "_", self._run.record["provenance"]["name"])
+        if (parent := QtWidgets.QFileDialog.getExistingDirectory(self, title)) and self.run:
+            stem = re.sub(r"\W", "_", self.run.record["provenance"]["name"])
             paths = (Path(parent, f"{stem}_export_{number}") for number in count(1))
             folder = next(path for path in paths if not path.exists())
             self._on_run("export", folder=str(folder), axes=list(self.axes.key))
 
     def _show_folder(self) -> None:
-        if self._run and Path(self._run.record["folder"]).is_dir():
-            QtGui.QDesktopServices.openUrl(QtCore.QUrl.fromLocalFile(self._run.record["folder"]))
+        if self.run and Path(self.run.record["folder"]).is_dir():
+            QtGui.QDesktopServices.openUrl(QtCore.QUrl.fromLocalFile(self.run.record["folder"]))
         else:
             self._on_run("table")  # It says where the folder was.

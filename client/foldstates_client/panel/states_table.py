@@ -6,7 +6,7 @@ from typing import Callable
 
 from .. import palette
 from ..run import Run
-from ..text import state_columns
+from ..text import ABSENT, state_columns
 from .parts import tooltip
 from .qt import Qt, QtGui, QtWidgets
 
@@ -19,7 +19,9 @@ _MEANINGS = {
 
 class _Number(QtWidgets.QTableWidgetItem):
     def __lt__(self, other: QtWidgets.QTableWidgetItem) -> bool:
-        return float(self.text()) < float(other.text())
+        return float(self.text().replace(ABSENT, "inf")) < float(
+            other.text().replace(ABSENT, "inf")
+        )
 
 
 class StatesTable(QtWidgets.QTableWidget):
@@ -82,10 +84,12 @@ class StatesTable(QtWidgets.QTableWidget):
         for place, (heading, values) in enumerate(self._columns.items()):
             measure, _, name = heading.partition(" to ")
             name = name if len(name) <= _LONGEST_NAME else f"{name[:5]}…{name[-4:]}"
-            short = {"TM-score": f"{name}\nTM", "RMSD": f"{name}\nRMSD"}.get(measure, heading)
+            short = f"{name}\n{measure.removesuffix('-score')}" if name else heading
             header = QtWidgets.QTableWidgetItem(short)
             header.setToolTip(
-                tooltip(_MEANINGS.get(heading, heading + ", in Å" * (measure == "RMSD")))
+                tooltip(
+                    _MEANINGS.get(heading, heading + ", in Å" * (measure in ("RMSD", "Region")))
+                )
             )
             self.setHorizontalHeaderItem(place, header)
             for row, value in enumerate(values):

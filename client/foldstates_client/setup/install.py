@@ -117,7 +117,7 @@ def _add_backend(uv: Uv, folder: Path, cancelled: threading.Event) -> Iterator[M
     yield from _download_progress(lines)
     if device == "GPU":
         yield _stage("Installing the fast GPU kernels…", 0.9, log=True)
-        kernels = ["--constraint", pins, "--compile-bytecode", *_GPU_KERNELS]
+        kernels: list[str | Path] = ["--constraint", pins, "--compile-bytecode", *_GPU_KERNELS]
         try:
             list(uv.run("pip", "install", "--python", environment, *kernels))
         except FoldStatesError as error:
