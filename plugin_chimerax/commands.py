@@ -101,7 +101,9 @@ def command_line(command: str, arguments: Mapping[str, Any]) -> str:
             if argument.kind in ("selection", "selections", "end", "run"):
                 words.append(one)
             elif argument.kind in ("words", "flag"):
-                words.append(",".join(one) if argument.kind == "words" else str(one).lower())
+                words.append(
+                    ",".join(one) if argument.kind == "words" else str(one in (True, "yes")).lower()
+                )
             else:
                 words.append(syntax.StringArg.unparse(str(one)))
     return " ".join(words)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from html import escape
 
 from .client import palette
-from .client.text import nearest_remarks, provenance_text, state_columns, state_remarks
+from .client.text import closing_remarks, provenance_text, state_columns, state_remarks
 from .client.viewer import Group
 
 
@@ -31,7 +31,7 @@ def states_html(group: Group) -> str:
         f"Open {link('the report', 'report')}."
     )
     table = "".join(f"<tr>{row}</tr>" for row in rows)
-    lines = [*map(escape, state_remarks(summary) + nearest_remarks(summary)), actions]
+    lines = [*map(escape, state_remarks(summary) + closing_remarks(summary)), actions]
     return (
         f"{escape(provenance_text(group.record))}<br>"
         f'<table border="1" cellpadding="3" cellspacing="0" style="font-size: 85%">'

@@ -66,7 +66,7 @@ def command_line(command: str, arguments: Mapping[str, Any]) -> str:
         if kind == "selections":
             text = value[0] if len(value) == 1 else f"[{', '.join(value)}]"
         elif kind in ("words", "flag"):
-            text = " ".join(value) if kind == "words" else str(int(value))
+            text = " ".join(value) if kind == "words" else str(int(value in (True, "yes")))
         elif kind in ("selection", "end") or re.fullmatch(r"[\w./:+-]+", str(value)):
             text = str(value)
         else:

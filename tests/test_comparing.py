@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tmtools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
@@ -14,6 +15,7 @@ from foldstates.cli.main import main
 from foldstates.states.comparison import compare_chains
 from foldstates.states.motion import motion_between
 from foldstates.structures.region import region_text, residues_in
+from foldstates.structures.tm_score import tm_score
 from foldstates_client.settings import Settings
 
 from .support.ensembles import CLOSED, OPEN
@@ -66,6 +68,17 @@ def test_a_known_turn_is_recovered(seed, degrees, cut):
     assert np.dot(moving.axis, axis) > 0.99
     assert np.linalg.norm(np.cross(pivot - moving.axis_point, axis)) < 1
     assert np.abs(np.flatnonzero(motion.hinges) - cut).max() < 10
+
+
+@given(st.integers(0, 10**6), st.integers(20, 214), st.floats(0, 2))
+@settings(max_examples=25)
+def test_the_tm_score_is_tm_aligns_for_a_fixed_pairing(seed, length, noise):
+    random = np.random.default_rng(seed)
+    start = random.integers(215 - length)
+    points, targets = (chain.alpha_carbons[start : start + length] for chain in (OPEN, CLOSED))
+    points, letters = points + random.normal(0, noise, points.shape), "A" * length
+    theirs = tmtools.tm_align(points, targets, letters, letters, alignment=[letters, letters])
+    assert tm_score(points, targets) == pytest.approx(theirs.tm_norm_chain1, abs=0.005)
 
 
 def test_numbering_tags_gaps_and_mutations_do_not_matter():

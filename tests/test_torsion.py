@@ -1,33 +1,41 @@
 """Internal coordinates, morphs and the modes engine."""
 
+import shutil
 from dataclasses import replace
 
+import gemmi
 import numpy as np
 import pytest
 from Bio.PDB.vectors import Vector, calc_dihedral
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
+from foldstates.cli.main import main
 from foldstates.engines.modes import ModesEngine
 from foldstates.engines.plan import plan_samples
 from foldstates.states.comparison import score
 from foldstates.structures.bonds import bonds, disulfides
-from foldstates.structures.reading import read_chain
+from foldstates.structures.reading import read_chain, read_frames
 from foldstates.structures.residues import CA, CB, C, N
 from foldstates.structures.superposition import rmsd, superposed
+from foldstates.torsion.distogram import Distogram
+from foldstates.torsion.joints import Joints
 from foldstates.torsion.morph import morph
+from foldstates.torsion.route import crossings
 from foldstates.torsion.skeleton import DIHEDRAL, Skeleton
+from foldstates.torsion.springs import dihedral_energy, total
 from foldstates_client.settings import Settings
 
-from .support.inputs import CLOSED_KINASE, OPEN_KINASE, bond_lengths
+from .support.geometry import morph_faults, noisy_distogram
+from .support.inputs import CLOSED_KINASE, OPEN_KINASE, bond_lengths, read_tsv
 
 OPEN = read_chain(OPEN_KINASE)
 CLOSED = superposed(read_chain(CLOSED_KINASE), OPEN)
 
 
 def bend(chain, count, seed=0):
-    engine = ModesEngine(chain)
+    engine = ModesEngine(chain, seed)
     plan = plan_samples(Settings(engine="modes", samples=count, seed=seed))
     return [engine.sample(planned) for planned in plan]
 
@@ -68,15 +76,71 @@ def test_a_morph_of_adenylate_kinase_is_smooth_and_whole():
     for frame in frames:
         np.testing.assert_array_equal(handedness(frame), handedness(OPEN))
 
-    pairs = bonds(frames)
-    lengths = np.array([bond_lengths(frame, pairs) for frame in frames])
-    ends = lengths[[0, -1]]
-    error = np.maximum(lengths - ends.max(axis=0), ends.min(axis=0) - lengths).max(axis=0)
-    # A proline ring that changes its pucker is the one thing that torsions cannot keep closed.
-    residue = np.nonzero(frames[0].present)[0][pairs]
-    in_proline = (np.array(list(OPEN.sequence))[residue] == "P").all(axis=1)
-    assert error[~in_proline].max() < 0.02
-    assert error[in_proline].max() < 0.4
+    assert_sound(frames)
+
+
+def assert_sound(frames, clashes=0):
+    faults = morph_faults(frames)
+    assert faults["bond"] < 0.05, faults
+    assert faults["angle"] < 5, faults
+    assert faults["step"] < 4, faults
+    assert faults["clashes"] <= clashes, faults
+
+
+def test_real_pairs_morph_soundly(real_data):
+    for row in read_tsv(real_data / "pairs.tsv"):
+        start, end = (read_chain(f"{real_data / row[f'file{n}']}:{row[f'chain{n}']}") for n in "12")
+        frames = morph([start, superposed(end, start)], 29)
+        assert_sound(frames, clashes=int(row["kind_model_labelled"] == "fold switch"))
+        hands = np.array([handedness(frame) for frame in frames])
+        assert (hands == hands[0])[:, hands[0] == hands[-1]].all()
+
+
+def test_a_link_that_passes_through_another_is_counted():
+    chain = np.array([[-2, 0, 0], [2, 0, 0], [40, 0, 0], [40, 40, 0], [0, 2, 1], [0, -2, 1]], float)
+    joined = np.array([True, False, False, False, True])
+    for shift, count in (([0, 0, -2], 1), ([5, 0, -2], 0), ([0, 0, -0.5], 0)):
+        moved = chain + np.outer(np.arange(6) > 3, shift)
+        assert crossings(np.array([chain, moved]), joined) == count
+
+
+def test_the_morph_command_tours_its_stops_and_overwrites_no_other_file(tmp_path, capsys):
+    stops = [str(OPEN_KINASE), str(CLOSED_KINASE), str(OPEN_KINASE)]
+    for name in ("tour.cif", "tour.cif", "tour.pdb", "tour.pdb"):
+        assert main(["morph", *stops, "--frames", "4", "--out", str(tmp_path / name)]) == 0
+        assert len(gemmi.read_structure(str(tmp_path / name))) == 7
+    frames = read_frames(tmp_path / "tour.cif")
+    assert rmsd(frames[3].alpha_carbons, CLOSED.alpha_carbons) < 0.002
+    shutil.copy(OPEN_KINASE, own := tmp_path / "own.pdb")
+    assert main(["morph", *stops, "--out", str(own)]) == 1
+    assert own.read_bytes() == OPEN_KINASE.read_bytes()
+    assert main(["morph", *stops, "--frames", "1", "--out", str(tmp_path / "x.cif")]) == 1
+    assert "frames must be a whole number from 2 to 250" in capsys.readouterr().err
+
+
+@given(st.integers(0, 10**6))
+@settings(max_examples=8)
+def test_every_gradient_equals_a_finite_difference(seed):
+    random, chain = np.random.default_rng(seed), OPEN.select(np.r_[3:15, 20:30])
+    skeleton, joined = Skeleton(chain), chain.steps < 4.5
+    joints, internal = (
+        Joints(skeleton, joined, bend=True),
+        skeleton.measure(skeleton.atoms_of(chain)),
+    )
+    energy = total(
+        Distogram(**noisy_distogram(CLOSED.select(np.r_[33:55]), seed)).potential(skeleton),
+        dihedral_energy(np.arange(3, 40, 4), random.uniform(-3, 3, 10), 2.0),
+    )
+    atoms = skeleton.build(internal)
+    forces = energy(atoms)[1]
+    turns, chis = (random.normal(0, 1e-6, len(x)) for x in (joints.places, joints.chi_atoms))
+    # A length or an angle at a gap also carries the oxygen before it, which is left out.
+    turns[joints.kinds != DIHEDRAL] = 0
+    expected = joints.torques(atoms, np.arange(len(atoms)), forces)[6:] @ turns
+    expected += joints.chi_torques(atoms, forces) @ chis
+    moved = joints.turned(internal, turns)
+    moved[joints.chi_atoms, DIHEDRAL] += chis
+    assert energy(skeleton.build(moved))[0] - energy(atoms)[0] == pytest.approx(expected, rel=0.02)
 
 
 def test_a_morph_spans_gaps_and_mutations():

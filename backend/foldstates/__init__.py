@@ -5,8 +5,19 @@ from typing import TYPE_CHECKING, Any
 from .errors import FoldStatesError
 
 if TYPE_CHECKING:
-    from .api import Run, State, cluster, compare, distances, open_run, sample
-    from .states.comparison import Comparison
+    from .api import (
+        Comparison,
+        Run,
+        State,
+        cluster,
+        compare,
+        distances,
+        fold,
+        morph,
+        open_run,
+        repair,
+        sample,
+    )
 
 __all__ = [
     "Comparison",
@@ -16,7 +27,10 @@ __all__ = [
     "cluster",
     "compare",
     "distances",
+    "fold",
+    "morph",
     "open_run",
+    "repair",
     "sample",
 ]
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .settings import GROUPING_OPTIONS, OPTIONS, option_help
+from .settings import GROUPING_OPTIONS, OPTIONS, YES_OR_NO, option_help
 
 
 class Argument(NamedTuple):
@@ -38,6 +38,8 @@ def _setting(name: str) -> Argument:
     kind = OPTIONS[name].metadata["kind"]
     by_placeholder = {"FILE": "file", "N": "integer", "F": "number"}
     typed = "choice" if kind.choices else by_placeholder.get(kind.placeholder, "text")
+    if kind is YES_OR_NO:
+        return Argument(name, "flag", option_help(name))
     return Argument(name, typed, option_help(name), kind.choices)
 
 

@@ -3,6 +3,7 @@
 from .errors import FoldStatesError
 
 FEWEST_RESIDUES, MOST_RESIDUES = 8, 3000  # In a chain that is sampled or morphed.
+MOST_RESIDUES_FOLDED = 1500  # From a distogram.
 MOST_RESIDUES_READ = 40_000  # In any sequence. Titin has 35,000.
 MOST_MSA_ROWS = 1_000_000
 MOST_FILE_BYTES = 300 * 10**6  # Once unpacked.

@@ -45,6 +45,24 @@ def _between(number_type: Callable[[str], float], least: float, most: float) -> 
     return Kind(read, f"a {noun} from {least:,} to {most:,}", placeholder)
 
 
+def whole_number(name: str, value: object, least: int, most: int) -> int:
+    return int(_read(name, _between(int, least, most), value))
+
+
+def _read(name: str, kind: Kind, value: object) -> Any:
+    try:
+        return kind.read(str(value).strip())
+    except ValueError:
+        raise FoldStatesError(f"{name} must be {kind.expected}, not {value!r}.") from None
+
+
+def _read_yes_or_no(text: str) -> bool | None:
+    return ("no", "false", "0", "yes", "true", "1").index(text.lower()) > 2 or None
+
+
+YES_OR_NO = Kind(_read_yes_or_no, "yes or no", "yes|no", ("no", "yes"))
+
+
 def _read_depths(text: str) -> tuple[int, ...]:
     # PyMOL users write lists as 16+32.
     parts = re.split(r"[,+\s]+", text.strip("()[], "))
@@ -126,6 +144,9 @@ class Settings:
     precision: str | None = _option(
         None, _one_of("float32", "bfloat16"), "float32 on a CPU and bfloat16 on a GPU unless given"
     )
+    save_distograms: bool | None = _option(
+        None, YES_OR_NO, "keep each sample's distogram, for `foldstates fold` and for repair"
+    )
     weights: str | None = _option(
         None, Kind(str, "a file", "FILE"), "the engine's checkpoint, in place of the download"
     )
@@ -150,12 +171,8 @@ class Settings:
         for name, value in options.items():
             if name not in OPTIONS:
                 raise FoldStatesError(f"There is no option {name!r}. Try {', '.join(OPTIONS)}.")
-            kind = OPTIONS[name].metadata["kind"]
-            try:
-                if value is not None:
-                    values[name] = kind.read(str(value).strip())
-            except ValueError:
-                raise FoldStatesError(f"{name} must be {kind.expected}, not {value!r}.") from None
+            if value is not None:
+                values[name] = _read(name, OPTIONS[name].metadata["kind"], value)
         settings = cls(**values)
         if settings.model and settings.engine != "alphafold2":
             raise FoldStatesError("The model option belongs to the alphafold2 engine.")

@@ -80,8 +80,23 @@ def discovery_remark(update: dict[str, Any]) -> str:
     return f"No new state in the last {samples - last} of {samples} samples."
 
 
-def nearest_remarks(update: dict[str, Any]) -> list[str]:
-    remarks = []
+def closing_remarks(update: dict[str, Any]) -> list[str]:
+    """What is known only once a run has ended."""
+    remarks, repairs = [], [state.get("repair") or {"repair": ""} for state in update["states"]]
+    if done := [repair for repair in repairs if repair["repair"] == "repaired"]:
+
+        def change(measure: str) -> str:
+            sums = (
+                sum(int(one[f"{measure}_{when}"]) for one in done) for when in ("before", "after")
+            )
+            return "from {} to {}".format(*sums)
+
+        shift = max(float(one["repair_shift"]) for one in done)
+        remarks.append(
+            f"Repaired {counted(len(done), 'state')}: bad peptide bonds {change('bad_peptides')}, "
+            f"clashes {change('clashes')}, Cα RMSD at most {shift:.2f} Å."
+        )
+    remarks += [f"Repair {one['repair']}" for one in repairs if "declined" in one["repair"]][:1]
     for name in update["states"][0]["scores"]:
         state = max(update["states"], key=lambda state: state["scores"][name]["tm_score"])
         if "motion" in (score := state["scores"][name]):
@@ -150,4 +165,4 @@ def states_table(update: dict[str, Any], *, narrow: bool = False) -> str:
     cells = [[*heading(text), *values] for text, values in state_columns(update).items()]
     padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in cells]
     rows = ["   ".join(row) for row in zip(*padded)]
-    return "\n".join([*rows, *state_remarks(update), *nearest_remarks(update)])
+    return "\n".join([*rows, *state_remarks(update), *closing_remarks(update)])

@@ -28,6 +28,5 @@ def unpacked(real_data, name, folder):
     """The rows of models.tsv, each with the `path` of its file."""
     with tarfile.open(real_data / f"ensembles/{name}.tar.gz") as archive:
         archive.extractall(folder, filter="data")
-    files = {path.name: path for path in folder.rglob("*.pdb")}
     rows = [row for row in read_tsv(real_data / "ensembles/models.tsv") if name in row["ensemble"]]
-    return [{**row, "path": files[row["model"].rpartition("/")[2]]} for row in rows]
+    return [{**row, "path": next(folder.rglob(row["model"]))} for row in rows]

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
-from foldstates_client.settings import GROUPING_OPTIONS, OPTIONS, option_help
+from foldstates_client.settings import GROUPING_OPTIONS, OPTIONS, YES_OR_NO, option_help
 from foldstates_weights import CATALOGUE
 
 from ..errors import FoldStatesError
@@ -16,7 +17,8 @@ from ..errors import FoldStatesError
 def _add_options(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
     for name in names:
         flag, kind = f"--{name.replace('_', '-')}", OPTIONS[name].metadata["kind"]
-        parser.add_argument(flag, metavar=kind.placeholder, help=option_help(name))
+        bare: dict[str, Any] = {"nargs": "?", "const": "yes"} if kind is YES_OR_NO else {}
+        parser.add_argument(flag, metavar=kind.placeholder, help=option_help(name), **bare)
 
 
 def _add_compare(parser: argparse.ArgumentParser) -> None:
@@ -77,6 +79,25 @@ def _parser() -> argparse.ArgumentParser:
     distance.add_argument("run", metavar="RUN")
     for name in ("first", "second"):
         distance.add_argument(name, metavar="RESIDUE", help="its number")
+
+    morph = command("morph", "Interpolate between structures of one protein, with sound bonds.")
+    morph.add_argument("stops", nargs="+", metavar="STRUCTURE", help="two or more, in order")
+    morph.add_argument(
+        "--frames", default=30, metavar="N", help="from each to the next (default: 30)"
+    )
+
+    fold = command("fold", "Build a structure from a distogram.")
+    fold.add_argument(
+        "distogram", metavar="DISTOGRAM.npz", help="sequence, probabilities and edges"
+    )
+    fold.add_argument("--starts", default=4, metavar="N", help="how many to try (default: 4)")
+    fold.add_argument("--seed", default=0, metavar="N", help="another seed gives other starts")
+
+    repair = command("repair", "Mend a model's bonds and clashes, and keep it where it is.")
+    repair.add_argument("input", metavar="STRUCTURE")
+    repair.add_argument("--distogram", metavar="FILE.npz", help="the model's own, as a guide")
+    for writer in (morph, fold, repair):
+        writer.add_argument("--out", required=True, metavar="FILE.cif", help="or FILE.pdb")
 
     weights = command("weights", "List the checkpoints, or download or install one.")
     weights.add_argument("name", nargs="?", choices=list(CATALOGUE), help="the one to download")

@@ -6,43 +6,59 @@ from jaxtyping import Float
 from scipy.sparse.linalg import eigsh
 from scipy.spatial import KDTree
 
-_CUTOFF = 15.0
-_SPRING_RANGE = 5.5
+_CUTOFF, _SPRING_RANGE = 13.0, 4.5
+_LOCAL_SEPARATION, _LOCAL_FACTOR = 3, 10.0
+_LOOSENINGS, _LOOSENING = 3, 3.0
 _RIGID_MOTIONS = 6
 
 
 def softest_modes(
     points: Float[np.ndarray, "points 3"], count: int
 ) -> tuple[Float[np.ndarray, " modes"], Float[np.ndarray, "modes points 3"]]:
-    """Each mode's stiffness and unit displacement field, softest first."""
+    """Each mode's stiffness and unit displacement field, softest first.
+
+    Contacts across a closed cleft would hold it shut. They are those that the soft modes strain
+    most, so they are loosened, and the modes are found again.
+    """
     pairs = KDTree(points).query_pairs(_CUTOFF, output_type="ndarray")
-    offsets = points[pairs[:, 1]] - points[pairs[:, 0]]
-    lengths = np.linalg.norm(offsets, axis=1, keepdims=True) + 1e-6
-    # Springs that weaken with distance let a cleft close (Hinsen, Proteins 33, 417, 1998).
-    stretches = offsets / lengths * np.exp(-0.5 * np.square(lengths / _SPRING_RANGE))
-    columns = 3 * pairs[:, :, None] + np.arange(3)
-    springs = scipy.sparse.csr_array(
-        (
-            np.hstack([-stretches, stretches]).ravel(),
-            columns.ravel(),
-            6 * np.arange(len(pairs) + 1),
-        ),
-        shape=(len(pairs), points.size),
+    offsets, separations = points[pairs[:, 1]] - points[pairs[:, 0]], pairs[:, 1] - pairs[:, 0]
+    lengths = np.linalg.norm(offsets, axis=1) + 1e-6
+    directions = np.hstack([-offsets, offsets]) / lengths[:, None]
+    columns, starts = 3 * pairs[:, :, None] + np.arange(3), 6 * np.arange(len(pairs) + 1)
+    stretch = scipy.sparse.csr_array(
+        (directions.ravel(), columns.ravel(), starts), (len(pairs), points.size)
     )
-    stiffness, vectors = eigsh(
-        (springs.T @ springs).tocsc(),
-        k=min(count + _RIGID_MOTIONS, points.size - 1),
-        sigma=-1e-3,
-        v0=np.random.default_rng(0).standard_normal(points.size),
+    # Springs weaken with distance (Hinsen, Proteins 33, 417, 1998).
+    springs = intact = np.exp(-np.square(lengths / _SPRING_RANGE)) * np.where(
+        separations <= _LOCAL_SEPARATION, _LOCAL_FACTOR, 1
     )
-    order = np.argsort(stiffness)[_RIGID_MOTIONS:]
-    modes = vectors.T[order].reshape(len(order), -1, 3)
+    for _ in range(_LOOSENINGS + 1):
+        stiffness, modes = _solved(stretch.T @ scipy.sparse.diags_array(springs) @ stretch, count)
+        strains = np.square(stretch @ modes.reshape(len(modes), -1).T) @ np.square(
+            collectivity(modes) / stiffness
+        )
+        strains /= np.average(strains, weights=intact) + 1e-30
+        springs = intact / np.where(
+            separations > _LOCAL_SEPARATION + 1, 1 + _LOOSENING * strains, 1
+        )
     # A mode's sign is arbitrary. Point it outwards, so that every machine agrees.
     outwards = (modes * (points - points.mean(axis=0))).sum(axis=(1, 2))
-    return np.maximum(stiffness[order], 1e-6), modes * np.where(outwards < 0, -1, 1)[:, None, None]
+    return stiffness, modes * np.where(outwards < 0, -1, 1)[:, None, None]
 
 
 def collectivity(modes: Float[np.ndarray, "modes points 3"]) -> Float[np.ndarray, " modes"]:
     """The share of points that each mode moves (Brüschweiler, J. Chem. Phys. 102, 3396, 1995)."""
     shares = np.square(modes).sum(axis=2) + 1e-12
     return np.exp(-(shares * np.log(shares)).sum(axis=1)) / modes.shape[1]
+
+
+def _solved(hessian: scipy.sparse.sparray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    size = hessian.shape[0]
+    stiffness, vectors = eigsh(
+        hessian.tocsc(),
+        k=min(count + _RIGID_MOTIONS, size - 1),
+        sigma=-1e-3,
+        v0=np.random.default_rng(0).standard_normal(size),
+    )
+    order = np.argsort(stiffness)[_RIGID_MOTIONS:]
+    return np.maximum(stiffness[order], 1e-7), vectors.T[order].reshape(len(order), -1, 3)

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from ..errors import SampleFailed
 from ..structures.chain import Chain
+from ..torsion.distogram import Distogram
 from .plan import PlannedSample
 
 
@@ -20,6 +21,7 @@ class Advance(NamedTuple):
     planned: PlannedSample
     share: float  # Of this sample's work.
     outcome: Chain | SampleFailed | None = None
+    distogram: Distogram | None = None
 
 
 @runtime_checkable

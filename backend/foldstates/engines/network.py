@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 from jaxtyping import Float
+from scipy.special import softmax
 
 from foldstates_client.settings import Settings
 from foldstates_weights import Checkpoint, checkpoint_for
@@ -22,10 +23,12 @@ from ..msa.draw import draw_rows
 from ..network import device
 from ..network.cost import batch_size, bytes_needed, check_fit, operations_per_pass
 from ..network.features import Features, make_features
-from ..network.model import Network
+from ..network.heads import DISTOGRAM_EDGES
+from ..network.model import Network, Prediction
 from ..network.weights import fetch_weights, load_weights
 from ..structures.chain import Chain
 from ..structures.residues import HAS_ATOM
+from ..torsion.distogram import Distogram
 from .engine import Advance, Setup
 from .lanes import in_lanes
 from .plan import PlannedSample, plan_samples
@@ -133,13 +136,12 @@ class NetworkEngine:
 
         def fold(lane: Any) -> Iterator[Advance]:
             try:
-                for done, prediction in enumerate(self._network_on(lane).passes(ready, seeds), 1):
-                    for place, planned in enumerate(batch):
-                        if done < passes:
-                            yield Advance(planned, done / passes)
-                        else:
-                            positions, plddt = (np.asarray(x, float) for x in prediction[:2])
-                            yield Advance(planned, 1.0, self._made(positions[place], plddt[place]))
+                network = self._network_on(lane)
+                for done, prediction in enumerate(network.passes(ready, seeds), 1):
+                    if done == passes:
+                        yield from self._outcomes(batch, network, prediction)
+                    else:
+                        yield from (Advance(planned, done / passes) for planned in batch)
             except jax.errors.JaxRuntimeError as error:
                 if "RESOURCE_EXHAUSTED" not in str(error):
                     raise
@@ -149,6 +151,18 @@ class NetworkEngine:
                 ) from error
 
         return fold
+
+    def _outcomes(
+        self, batch: list[PlannedSample], network: Network, prediction: Prediction
+    ) -> Iterator[Advance]:
+        positions, plddt = (np.asarray(array, float) for array in prediction[:2])
+        wanted = self._settings.save_distograms
+        chances = softmax(network.distogram_logits(prediction), axis=-1) if wanted else None
+        for place, planned in enumerate(batch):
+            sequence, distogram = self._chain.sequence, None
+            if chances is not None:
+                distogram = Distogram(sequence, chances[place], DISTOGRAM_EDGES)
+            yield Advance(planned, 1.0, self._made(positions[place], plddt[place]), distogram)
 
     def _made(
         self, positions: Float[np.ndarray, "residues 37 3"], plddt: Float[np.ndarray, " residues"]

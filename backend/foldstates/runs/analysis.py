@@ -5,15 +5,18 @@ from itertools import takewhile
 
 import numpy as np
 
+from ..errors import FoldStatesError
 from ..events import Report, notice
 from ..states.clustering import Clusterer, Grouping, State
 from ..structures.chain import Chain
 from ..structures.editing import laid_on
 from ..structures.superposition import rmsd, superposed
+from ..torsion.distogram import read_distogram
 from ..torsion.morph import morph
+from ..torsion.repair import repair
 from .folder import RunFolder
 from .report import write_report
-from .results import Results, model_entry
+from .results import MOST_STATES_FINISHED, REPAIR_COLUMNS, Results, model_entry
 
 _FRAMES_PER_LEG = 15
 _MOST_STATES_IN_MORPH = 8
@@ -26,9 +29,7 @@ class Analysis:
         """`earlier` results lend their scores and the numbers of their states."""
         self._run = run
         whole = np.ones(len(run.chain), bool)
-        self._clusterer = Clusterer(
-            whole if run.region is None else run.region, run.settings.cutoff
-        )
+        self._clusterer = Clusterer(whole if run.region is None else run.region, run.cutoff)
         self._results = Results(run, scores=dict(earlier.scores) if earlier else {})
         self._earlier_states = earlier.state_of() if earlier else {}
         self._taken: list[int] = []
@@ -63,8 +64,9 @@ class Analysis:
         if not self._shown:  # This process has taken over from one that crashed.
             self.update(report, final=True)
         self._results.relate_states()
+        repaired = self._repair_states()
         self._results.write_tables()
-        report(self._results.states_event({}))
+        report(self._results.states_event(repaired))
         self._write_morph(report)
         write_report(self._results)
 
@@ -75,6 +77,31 @@ class Analysis:
         results.write_tables()
         report(results.landscape_event())
         report(results.states_event(changed))
+
+    def _repair_states(self) -> dict[int, Chain]:
+        changed = {}
+        for state in self._results.largest_states(MOST_STATES_FINISHED):
+            sample, model = self._shown[state]
+            saved = self._run.distogram_file(sample)
+            try:
+                mended, before, after, shift = repair(
+                    model, read_distogram(saved) if saved.exists() else None
+                )
+            except FoldStatesError as error:
+                self._results.repairs[sample] = {"repair": f"declined: {error}"}
+                continue
+            outcome = "not needed" if mended is model else "repaired"
+            cells = zip(REPAIR_COLUMNS, (outcome, *before, *after, shift), strict=True)
+            self._results.repairs[sample] = dict(cells)
+            if mended is not model:
+                changed[state] = self._show(state, sample, mended, repaired="yes")
+        return changed
+
+    def _show(self, state: int, sample: int, model: Chain, **details: str) -> Chain:
+        self._shown[state] = sample, replace(model, name=f"state {state}")
+        name = self._run.sample_file(sample).stem
+        self._run.write_models(self._run.state_file(state), [model], sample=name, **details)
+        return self._shown[state][1]
 
     def _write_morph(self, report: Report) -> None:
         """A tour of the largest states. A lone state is reached from the start structure."""
@@ -96,10 +123,7 @@ class Analysis:
             if number in self._shown and self._shown[number][0] == sample:
                 continue
             model = superposed(self._run.read_sample(sample), self._run.anchor)
-            changed[number] = replace(model, name=f"state {number}")
-            self._shown[number] = sample, changed[number]
-            name = self._run.sample_file(sample).stem
-            self._run.write_models(self._run.state_file(number), [model], sample=name)
+            changed[number] = self._show(number, sample, model)
         # By what is on disk, not by what was shown: a resumed run finds its first part's states.
         for number in self._run.stored_states() - states.keys():
             self._shown.pop(number, None)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool
 
-from foldstates_client.settings import GROUPING_OPTIONS, IMPORTED, Settings
+from foldstates_client.settings import GROUPING_OPTIONS, IMPORTED, USUAL_CUTOFF, Settings
 
 from ..engines.engine import Setup
 from ..engines.plan import PlannedSample
@@ -31,6 +31,7 @@ from .tables import read_table
 # File managers leave these in a folder that the user sees as empty.
 _CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini", SCRATCH_FILES)
 _FAILED = ".failed"
+_MODES_CUTOFF_PER_RADIUS = 0.22
 
 
 class RunFolder:
@@ -80,6 +81,14 @@ class RunFolder:
     @cached_property
     def region(self) -> Bool[np.ndarray, " residues"] | None:
         return residues_in(self.chain, self.settings.region) if self.settings.region else None
+
+    @cached_property
+    def cutoff(self) -> float:
+        """`modes` samples fill a continuum. A cutoff that follows its size gives a few states."""
+        if self.settings.cutoff or self.settings.engine != "modes" or self.settings.region:
+            return self.settings.cutoff or USUAL_CUTOFF
+        radius = np.sqrt(np.nanvar(self.chain.alpha_carbons, axis=0).sum())
+        return round(float(_MODES_CUTOFF_PER_RADIUS * radius), 1)
 
     @cached_property
     def sources(self) -> list[str]:
@@ -177,6 +186,9 @@ class RunFolder:
 
     def sample_file(self, number: int) -> Path:
         return self.path / "samples" / f"{self._sample_name(number)}.cif"
+
+    def distogram_file(self, number: int) -> Path:
+        return self.path / "distograms" / f"{self._sample_name(number)}.npz"
 
     def state_file(self, number: int) -> Path:
         return self.path / "states" / f"state_{number}.cif"

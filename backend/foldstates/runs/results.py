@@ -22,11 +22,17 @@ from ..structures.editing import laid_on
 from ..structures.models import model_from_frames
 from ..structures.residues import CA
 from ..structures.superposition import displacements
+from ..torsion.repair import Geometry
 from .folder import RunFolder
 from .tables import measure_columns, measures_in, read_table, write_table
 
 _FAILED, _REGION = "failed: ", "region_"
-_MOST_STATES_RELATED, _MOST_MEMBERS_COMPARED = 20, 50
+MOST_STATES_FINISHED, _MOST_MEMBERS_COMPARED = 20, 50
+REPAIR_COLUMNS = (
+    "repair",
+    *(f"{measure}_{when}" for when in ("before", "after") for measure in Geometry._fields),
+    "repair_shift",
+)
 
 
 def model_entry(frames: list[Chain], anchor: Chain) -> dict[str, Any]:
@@ -45,6 +51,7 @@ class Results:
     scores: dict[int, dict[str, Score]] = field(default_factory=dict)
     region_scores: dict[int, dict[str, Score]] = field(default_factory=dict)
     relations: dict[int, dict[str, Relation]] = field(default_factory=dict)  # Representatives'.
+    repairs: dict[int, dict[str, object]] = field(default_factory=dict)  # Theirs too, as columns.
     traces: dict[int, Float[np.ndarray, "residues 3"]] = field(default_factory=dict)
 
     @classmethod
@@ -68,6 +75,8 @@ class Results:
                 if representative not in results.scores:
                     raise ValueError(f"samples.tsv lacks {row['representative']}")
                 results.relations[representative] = measures_in(row, Relation, run.crystal_names)
+                if row.get("repair"):
+                    results.repairs[representative] = {key: row.get(key) for key in REPAIR_COLUMNS}
                 results.grouping.states[int(row["state"])] = State(
                     members.get(row["state"], []), representative, row["reliable"] == "yes"
                 )
@@ -93,11 +102,12 @@ class Results:
         return sample
 
     def relate_states(self) -> None:
-        for state in self.largest_states(_MOST_STATES_RELATED):
-            known = self.relations.setdefault(self.grouping.states[state].representative, {})
+        for state in self.largest_states(MOST_STATES_FINISHED):
+            sample = self.grouping.states[state].representative
+            known = self.relations.setdefault(sample, {})
             for crystal in self.run.crystals:
-                if crystal.name not in known:
-                    known[crystal.name] = relation(self.run.read_state(state), crystal)
+                if crystal.name not in known and sample in self.traces:
+                    known[crystal.name] = relation(self.run.read_sample(sample), crystal)
 
     def largest_states(self, most: int) -> list[int]:
         states = self.grouping.states
@@ -140,6 +150,7 @@ class Results:
             "type": "states",
             "samples": len(self.scores),
             "set_aside": len(self.grouping.set_aside),
+            "cutoff": self.run.cutoff,
             "last_discovery": self._last_discovery(),
             "states": [self._summary(*item) for item in self.grouping.states.items()],
             "models": [
@@ -207,6 +218,7 @@ class Results:
                 "reliable": "yes" if state.reliable else "no",
                 **measures(state.representative),
                 **measure_columns(self.relations.get(state.representative, {})),
+                **self.repairs.get(state.representative, {}),
             }
             for number, state in self.grouping.states.items()
         ]
@@ -251,6 +263,7 @@ class Results:
             "mean_plddt": self.mean_plddt[state.representative],
             "reliable": state.reliable,
             "scores": scores,
+            "repair": self.repairs.get(state.representative),
         }
 
 

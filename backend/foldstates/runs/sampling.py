@@ -8,6 +8,7 @@ from pathlib import Path
 from ..engines.engine import Engine
 from ..errors import Crashed, FoldStatesError, SampleFailed
 from ..events import Report, notice
+from ..files import write_atomically
 from .folder import RunFolder
 
 _MOST_FAILURES_IN_A_ROW = 3
@@ -18,7 +19,7 @@ def _open_engine(run: RunFolder, report: Report) -> Engine:
     if run.settings.engine == "modes":
         from ..engines.modes import ModesEngine
 
-        return ModesEngine(run.chain)
+        return ModesEngine(run.chain, run.settings.seed)
     from ..engines.network import NetworkEngine
 
     return NetworkEngine(run.chain, run.read_msa(), run.settings, report)
@@ -64,10 +65,12 @@ def make_samples(path: Path, report: Report) -> None:
     shares, made = dict.fromkeys(missing, 0.0), len(finished)
     try:
         with closing(engine.samples(missing)) as advances:
-            for planned, shares[planned], outcome in advances:
+            for planned, shares[planned], outcome, distogram in advances:
                 if isinstance(outcome, SampleFailed):
                     give_up_on(run, planned.number, outcome, report)
                     continue
+                if distogram is not None:  # First, since the sample's own file marks it as done.
+                    write_atomically(run.distogram_file(planned.number), distogram.to_npz())
                 if outcome is not None:
                     run.write_sample(planned.number, outcome)
                 cost_done = sum(map(operator.mul, costs, shares.values()))

@@ -1,13 +1,11 @@
 """The requests that need no sampling. They have a worker of their own, and wait for no run."""
 
-import re
-
 import numpy as np
 
 from foldstates_client.limits import MOST_FRAMES
 from foldstates_client.protocol import Message
+from foldstates_client.settings import whole_number
 
-from ..errors import FoldStatesError
 from ..events import Report
 from ..runs.pipeline import Step
 from ..runs.results import model_entry
@@ -60,11 +58,10 @@ def _inspect(request: Message, report: Report) -> None:
 def _morph(request: Message, report: Report) -> None:
     with reading_request():
         start, end, text = chain_in(request["start"]), chain_in(request["end"]), request["frames"]
-    if not (re.fullmatch(r"\s*\d{1,9}\s*", str(text)) and 2 <= int(text) <= MOST_FRAMES):
-        raise FoldStatesError(f"frames must be a whole number from 2 to {MOST_FRAMES}.")
+    count = whole_number("frames", text, 2, MOST_FRAMES)
     with reading_request():
         placed = fit_frames([end], start, request.get("region"))[0].moved(end)
-    frames = morph([start, placed], int(text) - 1)
+    frames = morph([start, placed], count - 1)
     stops = [(1, start.name), (len(frames), end.name)]
     report({"type": "morph", "stops": stops, **model_entry(frames, frames[0])})
 

@@ -14,6 +14,7 @@ from ..structures.editing import laid_on
 from ..structures.pairing import pair_resolved
 from ..structures.region import region_text, residues_in
 from ..structures.superposition import rmsd
+from ..structures.tm_score import tm_score
 from .motion import Domain, Kind, Motion, motion_between
 from .probes import Probe, telling_pairs
 
@@ -123,6 +124,4 @@ def compare_chains(
 
 
 def _score(points: np.ndarray, targets: np.ndarray) -> Score:
-    letters = "A" * len(points)
-    aligned = tmtools.tm_align(points, targets, letters, letters, alignment=[letters, letters])
-    return Score(float(aligned.tm_norm_chain1), rmsd(points, targets), len(points))
+    return Score(tm_score(points, targets), rmsd(points, targets), len(points))

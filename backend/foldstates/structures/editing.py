@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import FoldStatesError
 from .chain import Chain
 from .pairing import are_related, pair_resolved, pair_sequences
-from .residues import SIDE_CHAIN, possible_atoms
+from .residues import CA, CB, SG, SIDE_CHAIN, C, N, possible_atoms
 
 
 def with_sequence(chain: Chain, sequence: str) -> Chain:
@@ -48,3 +48,10 @@ def laid_on(chain: Chain, subject: Chain) -> Chain:
         return replace(subject, name=chain.name, positions=positions, plddt=None)
     plddt[in_subject] = chain.plddt[in_chain]
     return replace(subject, name=chain.name, positions=positions, plddt=plddt)
+
+
+def main_chain(chain: Chain) -> Chain:
+    """The atoms that decide the fold: the backbone, Cβ and cysteine's sulfur."""
+    positions = np.full_like(chain.positions, np.nan)
+    positions[:, [N, CA, C, CB, SG]] = chain.positions[:, [N, CA, C, CB, SG]]
+    return replace(chain, positions=positions)

@@ -11,16 +11,19 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from ..structures.superposition import fit
+from .vectors import cross
 
 _NEIGHBOURHOOD = 10.0
+_DOUBTFUL_TURN = np.cos(np.radians(140) / 2)
 
 Points = Float[np.ndarray, "points 3"]
 
 
 def velocity_maps(points: Points) -> Float[np.ndarray, "points 3 6"]:
     """From a twist (angular velocity, then velocity at the origin) to each point's velocity."""
-    turning = np.cross(points[:, None], np.eye(3))
-    return np.concatenate([turning, np.broadcast_to(np.eye(3), turning.shape)], axis=2)
+    maps = np.zeros((len(points), 3, 6))
+    maps[..., :3], maps[..., 3:] = cross(points[:, None], np.eye(3)), np.eye(3)
+    return maps
 
 
 def _neighbour_weights(*shapes: Points) -> Float[np.ndarray, "points points"]:
@@ -32,9 +35,9 @@ def _neighbour_weights(*shapes: Points) -> Float[np.ndarray, "points points"]:
 def _arc_maps(turns: Points) -> Float[np.ndarray, "points 3 3"]:
     """From a point's first velocity to its displacement, as that velocity turns by `turns`."""
     angle = np.linalg.norm(turns, axis=1)[:, None, None] + 1e-6
-    cross = np.cross(np.eye(3), turns[:, None])
+    turning = cross(np.eye(3), turns[:, None])
     bend, lag = (1 - np.cos(angle)) / angle**2, (angle - np.sin(angle)) / angle**3
-    return np.eye(3) + bend * cross + lag * cross @ cross
+    return np.eye(3) + bend * turning + lag * turning @ turning
 
 
 class Screws(NamedTuple):
@@ -67,5 +70,13 @@ def local_turns(
 
 def turns_between(start: Points, end: Points) -> Points:
     """How each point's neighbourhood turns from one shape to the other, as rotation vectors."""
-    rotations = fit(start, end, _neighbour_weights(start, end)).rotation
-    return Rotation.from_matrix(rotations).as_rotvec()
+    weights = _neighbour_weights(start, end)
+    quaternions = Rotation.from_matrix(fit(start, end, weights).rotation).as_quat(canonical=True)
+    # Near half a turn either way round is as short, and neighbours must choose the same.
+    decided = quaternions[:, 3] > _DOUBTFUL_TURN
+    for index in np.argsort(-quaternions[:, 3])[decided.sum() :]:
+        if weights[index, decided] @ quaternions[decided] @ quaternions[index] < 0:
+            quaternions[index] *= -1
+        decided[index] = True
+    sines = np.linalg.norm(quaternions[:, :3], axis=1, keepdims=True)
+    return quaternions[:, :3] * 2 * np.arctan2(sines, quaternions[:, 3:]) / (sines + 1e-12)

@@ -1,96 +1,104 @@
-"""Turning a chain's backbone torsions until its alpha carbons follow a guide."""
+"""Turning a chain's joints until some of its atoms follow a guide."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
-from jaxtyping import Float
-from threadpoolctl import ThreadpoolController
+from jaxtyping import Float, Int
 
 from ..structures.superposition import fit
-from .restraints import Restraints, Strains
-from .screws import velocity_maps
-from .skeleton import DIHEDRAL, Atoms, Internal, Skeleton
+from .joints import Joints, Turns
+from .skeleton import DIHEDRAL, Atoms, Internal
+from .springs import Springs, distances
+from .vectors import cross, lengths, unit, wrapped
 
-# In Å² per squared radian: the cost of leaving the resting torsions, and at first of one step.
-_TORSION_STIFFNESS, _FIRST_DAMPING = 10.0, 30.0
-_MOST_TRIES = 20
-_WORTHWHILE_GAIN = 0.02
-_THREAD_POOLS = ThreadpoolController()
+_FIRST_DAMPING = 1.0
+_WORTHWHILE_GAIN, _SLIGHT_PER_ATOM = 0.03, 0.001
+_LONGEST_DRIFT, _LEAST_SHARE = 8.0, 1 / 100
+_NONE = Springs.of(np.zeros((0, 2), int), 0.0, 0.0, 0.0)
 
-Turns = Float[np.ndarray, " torsions"]
+Guide = Float[np.ndarray, "guided 3"]
 
 
 class Pose(NamedTuple):
     atoms: Atoms  # laid on the guide
     turns: Turns
-    strains: Strains
+    springs: Springs
+    excess: Float[np.ndarray, " springs"]
     cost: float
 
+    @property
+    def worst_strain(self) -> float:
+        return float((self.springs.stiffness * self.excess**2).max(initial=0))
 
-def steer(
-    skeleton: Skeleton,
-    rest: Internal,
-    turns: Turns,
-    guide: Float[np.ndarray, "residues 3"],
-    restraints: Restraints,
-) -> Pose:
-    """Levenberg-Marquardt on the free torsions, starting from `rest` plus `turns`."""
 
-    def pose_at(turns: Turns) -> Pose:
-        internal = rest.copy()
-        internal[skeleton.spine[skeleton.free_places], DIHEDRAL] += turns
-        atoms = skeleton.build(internal)
-        atoms = fit(atoms[skeleton.alpha_carbons], guide, np.ones(len(guide)))(atoms)
-        strains = restraints.strains(atoms)
-        miss = np.square(atoms[skeleton.alpha_carbons] - guide).sum()
-        cost = miss + _TORSION_STIFFNESS * turns @ turns + strains.energies.sum()
-        return Pose(atoms, turns, strains, cost)
+@dataclass(frozen=True)
+class Steering:
+    joints: Joints
+    guided: Int[np.ndarray, " guided"]
+    restraints: Callable[[Atoms], Springs] = lambda atoms: _NONE
+    most_tries: int = 20
 
-    pose, damping = pose_at(turns), _FIRST_DAMPING
-    # NumPy's and SciPy's thread pools fight over matrices this small: one thread is far faster.
-    with _THREAD_POOLS.limit(limits=1, user_api="blas"):
-        for _ in range(_MOST_TRIES):
-            tried = pose_at(pose.turns + _step(skeleton, pose, guide, damping))
+    def steer(self, rest: Internal, turns: Turns, guide: Guide) -> Pose:
+        """Levenberg-Marquardt, starting from `rest` plus `turns`."""
+        pose, damping = self._pose(rest, turns, guide), _FIRST_DAMPING
+        for _ in range(self.most_tries):
+            step, expected = self._step(pose, guide, damping)
+            tried = self._pose(rest, pose.turns + step, guide)
             gain = pose.cost - tried.cost
-            pose, damping = (tried, damping / 2) if gain > 0 else (pose, damping * 8)
-            if abs(gain) < _WORTHWHILE_GAIN * pose.cost:
+            pose, damping = (tried, damping / 3) if gain > 0 else (pose, damping * 10)
+            # A step that gains what its linear model promised has reached that model's minimum.
+            slight = _WORTHWHILE_GAIN * pose.cost + _SLIGHT_PER_ATOM * len(guide)
+            if abs(gain - expected) < slight and (
+                damping <= _FIRST_DAMPING or expected < slight / 3
+            ):
                 break
-    return pose
+        return pose
 
+    def ease(self, start: Internal, rest: Internal, guide: Guide) -> Pose:
+        """From a chain that lies on the guide, whatever its geometry, to the geometry of `rest`.
 
-def _step(
-    skeleton: Skeleton, pose: Pose, guide: Float[np.ndarray, "residues 3"], damping: float
-) -> Turns:
-    atoms, turns, (pairs, excess, stiffness), _ = pose
-    centre = guide.mean(axis=0)
-    atoms, guide = atoms - centre, guide - centre
-    # Each torsion is a twist of all atoms beyond its bond; six more move the whole chain.
-    tail, head = (atoms[skeleton.spine[skeleton.free_places - back]] for back in (2, 1))
-    axes = (head - tail) / (np.linalg.norm(head - tail, axis=1, keepdims=True) + 1e-12)
-    twists = np.vstack([np.eye(6), np.hstack([axes, np.cross(head, axes)])])
-    places = np.append(np.zeros(6, int), skeleton.free_places)
+        In one leap the far end would swing away, and the chain might not find its way back.
+        """
+        change = rest - start
+        change[:, DIHEDRAL] = wrapped(change[:, DIHEDRAL])
+        pose, done, share = self._pose(start, np.zeros(len(self.joints.places)), guide), 0.0, 1 / 4
+        while done < 1:
+            tried = self._pose(start + change * min(1, done + share), pose.turns, guide)
+            drift = lengths(tried.atoms[self.guided] - pose.atoms[self.guided]).max()
+            if drift > _LONGEST_DRIFT and share > _LEAST_SHARE:
+                share /= 2
+            else:
+                done, share = min(1, done + share), 1.5 * share
+                pose = self.steer(start + change * done, pose.turns, guide)
+        return pose
 
-    # Sums over the atoms beyond each bond give the normal equations without a Jacobian,
-    # as for a robot arm's mass matrix (Walker and Orin, 1982).
-    points = atoms[skeleton.alpha_carbons]
-    maps = velocity_maps(points)
-    per_point = maps.swapaxes(1, 2) @ np.dstack([maps, guide - points])
-    beyond = np.cumsum(np.concatenate([per_point, np.zeros((1, 6, 7))])[::-1], axis=0)[::-1]
-    first_moved = np.searchsorted(skeleton.reach[skeleton.alpha_carbons], places)
-    projected = np.einsum("ki,kij->kj", twists, beyond[first_moved])
-    normal = twists @ projected[:, :6].T  # Right in its upper triangle, which is all that is read.
-    pull = projected[:, 6]
+    def _pose(self, rest: Internal, turns: Turns, guide: Guide) -> Pose:
+        atoms = self.joints.skeleton.build(self.joints.turned(rest, turns))
+        atoms = fit(atoms[self.guided], guide, np.ones(len(guide)))(atoms)
+        springs = self.restraints(atoms)
+        excess = springs.excess(distances(atoms, springs.pairs))
+        cost = np.square(atoms[self.guided] - guide).sum() + self.joints.stiffness @ turns**2
+        return Pose(atoms, turns, springs, excess, float(cost + springs.stiffness @ excess**2))
 
-    apart = atoms[pairs[:, 1]] - atoms[pairs[:, 0]]
-    directions = apart / (np.linalg.norm(apart, axis=1, keepdims=True) + 1e-12)
-    moved = (places <= skeleton.reach[pairs][..., None]).astype(float)
-    slopes = np.hstack([np.cross(atoms[pairs[:, 1]], directions), directions]) @ twists.T
-    slopes *= moved[:, 1] - moved[:, 0]
-    normal += slopes.T @ (stiffness[:, None] * slopes)
-    pull -= slopes.T @ (stiffness * excess)
-
-    pull[6:] -= _TORSION_STIFFNESS * turns
-    normal[np.diag_indices_from(normal)] += damping + _TORSION_STIFFNESS * (places > 0)
-    factor = scipy.linalg.cho_factor(normal, lower=False, overwrite_a=True, check_finite=False)
-    return scipy.linalg.cho_solve(factor, pull, check_finite=False)[6:]
+    def _step(self, pose: Pose, guide: Guide, damping: float) -> tuple[Turns, float]:
+        """The step, and what it would gain if the atoms moved in straight lines."""
+        joints, centre = self.joints, guide.mean(axis=0)
+        atoms, (pairs, *_, stiffness) = pose.atoms - centre, pose.springs
+        normal = joints.inertia(atoms, self.guided)
+        pull = joints.torques(atoms, self.guided, guide - pose.atoms[self.guided])
+        pull[6:] -= joints.stiffness * pose.turns
+        if len(pairs):
+            directions = unit(atoms[pairs[:, 1]] - atoms[pairs[:, 0]])
+            moved = (joints.places <= joints.skeleton.reach[pairs][..., None]).astype(float)
+            slopes = np.hstack([cross(atoms[pairs[:, 1]], directions), directions])
+            slopes = slopes @ joints.twists(atoms).T * (moved[:, 1] - moved[:, 0])
+            normal[6:, 6:] += slopes.T @ (stiffness[:, None] * slopes)
+            pull[6:] -= slopes.T @ (stiffness * pose.excess)
+        normal[np.diag_indices_from(normal)] += damping + np.append(np.zeros(6), joints.stiffness)
+        # Transposed, it is in the order that LAPACK wants, and is not copied.
+        factor = scipy.linalg.cho_factor(normal.T, lower=True, overwrite_a=True, check_finite=False)
+        step = scipy.linalg.cho_solve(factor, pull, check_finite=False)
+        return step[6:], float(step @ pull + damping * step @ step)

@@ -14,7 +14,7 @@ from ..task import Task, Work
 from ..viewer import Steps
 from .placing import anchor_of, lay_on, lay_run
 
-_SUMMARY = ("samples", "set_aside", "last_discovery", "states")
+_SUMMARY = ("samples", "set_aside", "cutoff", "last_discovery", "states")
 
 
 def do_sample(

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Callable
 
 from ..home import settings_folder
-from ..settings import OPTIONS, PUBLIC_MSA_SERVER, USUAL_CUTOFF, option_help
+from ..settings import OPTIONS, PUBLIC_MSA_SERVER, option_help
 from .parts import Menu, button, row
 from .qt import QtWidgets
 
 _DEFAULTS = {
     "seed": "0",
     "region": "whole chain",
-    "cutoff": f"{USUAL_CUTOFF} Å",
+    "save_distograms": "no",
     "model": "5",
     "msa_server": PUBLIC_MSA_SERVER,
     "weights": "downloaded",

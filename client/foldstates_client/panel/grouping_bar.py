@@ -28,7 +28,8 @@ class GroupingBar(QtWidgets.QWidget):
         self._run = run
         self.setEnabled(run is not None and not self._workspace.is_sampling(run))
         settings = run.record["provenance"]["settings"] if run else {}
-        self._cutoff, self._region = settings.get("cutoff") or USUAL_CUTOFF, settings.get("region")
+        self._cutoff = (run and run.record["summary"].get("cutoff")) or USUAL_CUTOFF
+        self._region = settings.get("region")
         for widget, effect in ((self.coarser, "Fewer"), (self.finer, "More")):
             widget.setToolTip(
                 f"{effect} states, from the same samples. The cutoff is {self._cutoff:g} Å."

@@ -7,7 +7,6 @@ from importlib.metadata import version
 import jinja2
 from markupsafe import Markup
 
-from foldstates_client.settings import USUAL_CUTOFF
 from foldstates_client.text import counted, discovery_remark
 
 from ..results import Results
@@ -38,13 +37,14 @@ def page_and_parts(results: Results) -> dict[str, bytes | None]:
     page = _TEMPLATES.get_template("page.html").render(
         record=run.record,
         settings=run.settings,
-        cutoff=run.settings.cutoff or USUAL_CUTOFF,
+        cutoff=run.cutoff,
         depths=sorted({planned.depth for planned in run.plan if planned.depth}),
         msa_rows=run.read_msa().depth if figures["msa_coverage"] else None,
         version=version("foldstates"),
         summary=summary,
         discovery=discovery_remark(summary),
         set_aside=Counter(results.grouping.set_aside.values()),
+        repaired=any(row["repair"] == "repaired" for row in results.repairs.values()),
         crystals=run.crystal_names,
         changes=findings.changes,
         scene=findings.scene(),

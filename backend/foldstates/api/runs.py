@@ -1,4 +1,4 @@
-"""The Python API. See docs/python-api.md."""
+"""Functions that make and read run folders."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from foldstates_client.settings import Settings
 
-from .events import Report
-from .runs.folder import RunFolder
-from .runs.importing import (
+from ..events import Report
+from ..runs.folder import RunFolder
+from ..runs.importing import (
     check_regrouping,
     copy_run,
     grouping_settings,
@@ -17,13 +17,13 @@ from .runs.importing import (
     import_models,
     regroup,
 )
-from .runs.job import job_from_files
-from .runs.pipeline import complete_run, sole_use, start_run
-from .runs.results import Results
-from .runs.review import measured_results
-from .states.comparison import Comparison, Score, compare_chains
-from .structures.ensembles import files_at, read_ensemble, read_model
-from .structures.reading import read_chain
+from ..runs.job import job_from_files
+from ..runs.pipeline import complete_run, sole_use, start_run
+from ..runs.results import Results
+from ..runs.review import measured_results
+from ..states.comparison import Score
+from ..structures.ensembles import files_at, read_ensemble
+from ..structures.reading import read_chain
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -92,12 +92,6 @@ def cluster(
             job = import_job(read_ensemble(files_at(sources)), references, settings)
             import_models(job, folder, on_event)
     return open_run(folder)
-
-
-def compare(first: str | Path, second: str | Path, *, region: str | None = None) -> Comparison:
-    """All about the change from one structure to another, as `foldstates compare` gives it."""
-    region = grouping_settings({"region": region}).region
-    return compare_chains([read_model(first)], [read_model(second)], region)[0]
 
 
 def distances(folder: str | Path, first: int | str, second: int | str) -> list[Distance]:
