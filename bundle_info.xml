@@ -1,5 +1,5 @@
 <!-- ChimeraX's `devel build` reads this, and so does tools/build_plugins.py for both plugins. -->
-<BundleInfo name="ChimeraX-FoldStates" version="0.2.0" package="chimerax.foldstates"
+<BundleInfo name="ChimeraX-FoldStates" version="0.3.0" package="chimerax.foldstates"
             customInit="true" minSessionVersion="1" maxSessionVersion="1">
   <Author>The FoldStates maintainers</Author>
   <Email></Email>
@@ -83,6 +83,10 @@ loaded crystal structures, and morphs between them.</Description>
       Install the backend in an environment of its own</ChimeraXClassifier>
     <ChimeraXClassifier>Command :: foldstates backend :: Structure Prediction ::
       Show which backend program is used, or choose one from now on</ChimeraXClassifier>
+    <ChimeraXClassifier>Command :: foldstates connect :: Structure Prediction ::
+      Use a backend on another machine, through an SSH tunnel</ChimeraXClassifier>
+    <ChimeraXClassifier>Command :: foldstates disconnect :: Structure Prediction ::
+      Use this machine's backend again</ChimeraXClassifier>
     <ChimeraXClassifier>Command :: foldstates doctor :: Structure Prediction ::
       Check the backend, and say what to do about each problem</ChimeraXClassifier>
   </Classifiers>

@@ -97,13 +97,18 @@ def _parsed(argument: Argument, value: Any) -> Any:
 
 def _arguments(command: str, unnamed: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
     by_name = {argument.name: argument for argument in COMMANDS[command].arguments}
-    if command == "sample" and len(unnamed) > 1:
-        if "depths" not in named:
-            raise FoldStatesError(f"{unnamed[1]!r} needs a name, as in engine=modes or msa=FILE.")
-        named["depths"] = ",".join([named["depths"], *unnamed[1:]])  # PyMOL cuts at the comma.
-        unnamed = unnamed[:1]
-    elif command == "recluster" and "region" in named:  # The same cut, in 30-60,120-160.
-        named["region"], unnamed = ",".join([named["region"], *unnamed]), ()
+    lists = [name for name in ("depths", "strategy", "region") if name in named]
+    kept = int(command != "recluster")  # A selection or path comes first.
+    if lists and len(unnamed) > kept:  # PyMOL cuts a list at its commas.
+        for piece in unnamed[kept:]:
+            fitting = (name for name in lists if (name == "strategy") == piece[:1].isalpha())
+            name = (
+                next(fitting, lists[0]) if "-" not in piece or "region" not in lists else "region"
+            )
+            named[name] = f"{named[name]},{piece}"
+        unnamed = unnamed[:kept]
+    elif command == "sample" and len(unnamed) > 1:
+        raise FoldStatesError(f"{unnamed[1]!r} needs a name, as in engine=modes or msa=FILE.")
     elif command == "show" and len(unnamed) > 1:
         unnamed = (" ".join(unnamed),)
     given = {**dict(zip(by_name, unnamed)), **named}

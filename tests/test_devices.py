@@ -20,7 +20,7 @@ from foldstates.network.chunks import Chunks
 from foldstates.network.cost import batch_size, bytes_needed
 from foldstates.network.kernels import Compute, plain_attention
 from foldstates.network.model import Network
-from foldstates.server.worker import Worker
+from foldstates.runs.worker import Worker
 from foldstates.structures.reading import read_prediction
 
 from .support.inputs import SMALL_MSA

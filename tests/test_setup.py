@@ -20,6 +20,7 @@ import pytest
 import foldstates_client
 from foldstates.cli.main import main
 from foldstates_client.setup import gpu
+from foldstates_client.setup.install import _GPU_KERNELS
 from tools.build_plugins import build_pymol_zip
 
 from .support.inputs import OPEN_KINASE, ROOT
@@ -177,4 +178,6 @@ def test_every_statement_of_the_version_and_the_libraries_agrees():
     assert f'version="{project["version"]}"' in (ROOT / "bundle_info.xml").read_text()
     assert f"Version: {project['version']}" in (ROOT / "plugin_pymol/__init__.py").read_text()
     carried = re.findall(r"^([\w-]+)==", (ROOT / "requirements/backend.txt").read_text(), re.M)
-    assert {*carried, "python"} == set(project["dependencies"])
+    optional = {name for extra in project["extras"].values() for name in extra}
+    assert set(_GPU_KERNELS) == set(project["extras"]["cuda"])
+    assert {*carried, "python"} == set(project["dependencies"]) - optional

@@ -68,3 +68,11 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> No
         if durable:
             file.flush()
             os.fsync(file.fileno())
+
+
+def write_or_remove(path: Path, content: bytes | None) -> None:
+    """For a derived file, which must not stay behind when there is no longer any data for it."""
+    if content is None:
+        path.unlink(missing_ok=True)
+    else:
+        write_atomically(path, content)

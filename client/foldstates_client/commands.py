@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .settings import GROUPING_OPTIONS, OPTIONS, YES_OR_NO, option_help
+from .settings import GROUPING_OPTIONS, OPTIONS, STRATEGIES, YES_OR_NO, option_help
 
 
 class Argument(NamedTuple):
@@ -38,8 +38,8 @@ def _setting(name: str) -> Argument:
     kind = OPTIONS[name].metadata["kind"]
     by_placeholder = {"FILE": "file", "N": "integer", "F": "number"}
     typed = "choice" if kind.choices else by_placeholder.get(kind.placeholder, "text")
-    if kind is YES_OR_NO:
-        return Argument(name, "flag", option_help(name))
+    if kind in (YES_OR_NO, STRATEGIES):
+        return Argument(name, "flag" if kind is YES_OR_NO else "text", option_help(name))
     return Argument(name, typed, option_help(name), kind.choices)
 
 
@@ -72,8 +72,8 @@ COMMANDS = {
     "wait": Command("control", "Return when all that this viewer has started has ended."),
     "open": Command(
         "sampling",
-        "Show an earlier run.",
-        required=(Argument("folder", "folder", "the run's folder"),),
+        "Show an earlier run, or pick up one that is still going.",
+        optional=(Argument("folder", "folder", "the run's folder; else the backend's latest"),),
         keywords=(_WAIT,),
     ),
     "compare": Command(
@@ -169,6 +169,15 @@ COMMANDS = {
         "Show which backend program is used, or choose one from now on.",
         optional=(Argument("program", "file", "the path of a foldstates program"),),
         keywords=(_WAIT,),
+    ),
+    "connect": Command(
+        "backend",
+        "Use a backend on another machine, through an SSH tunnel, from now on.",
+        required=(Argument("file", "file", "a copy of its connection file"),),
+        keywords=(Argument("port", "integer", "the tunnel's port here, if it differs"), _WAIT),
+    ),
+    "disconnect": Command(
+        "backend", "Use this machine's backend again. Runs elsewhere go on.", keywords=(_WAIT,)
     ),
     "doctor": Command(
         "backend", "Check the backend, and say what to do about each problem.", keywords=(_WAIT,)

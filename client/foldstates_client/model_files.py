@@ -13,6 +13,10 @@ ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 _STRUCTURE = re.compile(r"(?i)\.(pdb\d?|ent|cif|mmcif)(\.gz)?$")
 
 
+def is_structure_file(name: str) -> bool:
+    return _STRUCTURE.search(name) is not None
+
+
 def model_files(path: Path) -> list[Path]:
     """A file itself, or the models in and below a folder. A run's are its samples."""
     if (path / "run.json").is_file() and (path / "samples").is_dir():
@@ -53,5 +57,5 @@ def wanted_models(names: Iterable[str]) -> list[str]:
             or runs.intersection(path.parents)
         )
 
-    wanted = [name for path, name in paths.items() if _STRUCTURE.search(name) and is_wanted(path)]
+    wanted = [name for path, name in paths.items() if is_structure_file(name) and is_wanted(path)]
     return sorted(wanted, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(12), name))

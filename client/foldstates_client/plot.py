@@ -27,11 +27,14 @@ class Mark(NamedTuple):
     colour: int | None  # None for a crystal structure, which is a diamond in the text's colour.
     outlined: bool
     description: str
+    sides: int = 0  # Of a polygon that tells the sample's strategy; 0 is a circle.
 
     @property
     def corners(self) -> list[tuple[float, float]]:
-        x, y, reach = self.x, self.y, self.radius
-        return [(x - reach, y), (x, y - reach), (x + reach, y), (x, y + reach)]
+        sides = 4 if self.colour is None else self.sides
+        reach, start = (self.radius, 0.0) if self.colour is None else (1.25 * self.radius, 0.5)
+        angles = [2 * math.pi * (corner + start) / sides for corner in range(sides)]
+        return [(self.x + reach * math.sin(a), self.y + reach * math.cos(a)) for a in angles]
 
 
 class Label(NamedTuple):
@@ -91,6 +94,10 @@ def lay_out(run: Run, axes: Axes, width: int, height: int, *, legend: bool = Fal
         number, y = state["state"], _TOP + 8 + min(16, (bottom - _TOP) / len(run.states)) * row
         plot.marks.append(Mark("", right + 16, y, 4, palette.state_colour(number), False, ""))
         plot.labels.append(Label(f"State {number}", right + 25, y, "start"))
+    for row, (name, sides) in enumerate(_strategy_shapes(run).items()):
+        x, y = _LEFT + 12, _TOP + 6 + 12 * row
+        plot.marks.append(Mark("", x, y, 3.5, palette.NEUTRAL, True, name, sides))
+        plot.labels.append(Label(name, x + 8, y, "start", backed=True))
     return plot
 
 
@@ -103,15 +110,12 @@ def as_svg(plot: Plot) -> str:
     for line in plot.lines:
         parts.append('<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" stroke="black"/>'.format(*line))
     for mark in plot.marks:
-        if mark.colour is None:
-            corners = " ".join(f"{x:.1f},{y:.1f}" for x, y in mark.corners)
-            parts.append(f'<polygon points="{corners}"/>')
+        fill = "black" if mark.colour is None else palette.css(mark.colour)
+        look = f'fill="{fill}" stroke="{"black" if mark.outlined else "none"}"'
+        if corners := " ".join(f"{x:.1f},{y:.1f}" for x, y in mark.corners):
+            parts.append(f'<polygon points="{corners}" {look}/>')
         else:
-            outline = "black" if mark.outlined else "none"
-            parts.append(
-                f'<circle cx="{mark.x:.1f}" cy="{mark.y:.1f}" r="{mark.radius}" '
-                f'fill="{palette.css(mark.colour)}" stroke="{outline}"/>'
-            )
+            parts.append(f'<circle cx="{mark.x:.1f}" cy="{mark.y:.1f}" r="{mark.radius}" {look}/>')
     for text, x, y, anchor, upright, backed in plot.labels:
         place = f"translate({x:.1f} {y:.1f}) rotate({0 if upright else -90})"
         halo = ' stroke="white" stroke-width="3" paint-order="stroke"' * backed
@@ -158,7 +162,7 @@ def _points(run: Run, axes: Axes) -> list[Mark]:
         return None if None in scores else scores
 
     representatives = {int(state["representative"].partition("_")[2]) for state in run.states}
-    marks = []
+    marks, shapes = [], _strategy_shapes(run)
     for sample in run.samples:
         number, state, plddt = sample["sample"], sample["state"], sample["mean_plddt"]
         if at := place(sample):
@@ -169,7 +173,9 @@ def _points(run: Run, axes: Axes) -> list[Mark]:
             )
             text += "" if plddt is None else f", pLDDT {plddt:.0f}"
             radius, colour = 5 if stands_for_state else 3.5, palette.state_colour(state)
-            marks.append(Mark(key, at[0], at[1], radius, colour, stands_for_state, text))
+            sides = shapes.get(sample.get("strategy", ""), 0)
+            text += f", by {sample['strategy']}" if shapes else ""
+            marks.append(Mark(key, at[0], at[1], radius, colour, stands_for_state, text, sides))
     marks.sort(key=lambda mark: (mark.outlined, mark.colour != palette.NEUTRAL))
     key_of = {name: key for key, name in run.crystals.items()}
     for crystal in run.record["landscape"]["crystals"] if marks else ():
@@ -178,6 +184,11 @@ def _points(run: Run, axes: Axes) -> list[Mark]:
                 Mark(key_of[crystal["name"]], at[0], at[1], 6, None, False, crystal["name"])
             )
     return marks
+
+
+def _strategy_shapes(run: Run) -> dict[str, int]:
+    names = list(run.states[0].get("found_by", ())) if run.states else []
+    return dict(zip(names, (0, *range(3, 3 + len(names))))) if len(names) > 1 else {}
 
 
 def _titles(run: Run, axes: Axes) -> list[str]:

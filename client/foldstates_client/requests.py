@@ -11,6 +11,7 @@ from .limits import MOST_FILE_BYTES, check_file_size
 from .model import Model
 from .model_files import model_files
 from .protocol import Message
+from .remote import remote_file
 from .settings import MSA_SEARCHES, Settings
 
 
@@ -18,9 +19,7 @@ def sampling_request(
     chain: Model, references: Sequence[Model], msa: str | None, options: Mapping[str, object]
 ) -> Message:
     settings = Settings.parse(options)
-    given = asdict(settings)
-    for name in ("weights", "database"):  # The backend has another working folder.
-        given[name] = given[name] and str(Path(given[name]).expanduser().absolute())
+    given = asdict(settings if remote_file() else settings.with_absolute_paths())
     request: Message = {
         "kind": "submit",
         "chain": chain.to_message(),

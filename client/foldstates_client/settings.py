@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any, Callable, NamedTuple
 
 from .errors import FoldStatesError
@@ -85,6 +86,34 @@ def _read_region(text: str) -> str:
     )
 
 
+def _read_strategies(text: str) -> str:
+    """As in clustering,shallow+dropout. The start of a name will do, as it does in ChimeraX."""
+    strategies = []
+    for part in re.split(r"[,\s]+", re.sub(r"\s*\+\s*", "+", text.lower().strip("()[], "))):
+        words = []
+        for word in part.strip("'\"").split("+"):
+            (match,) = (name for name in _STRATEGIES if word and name.startswith(word))
+            words.append(match)
+        name = "+".join(sorted(set(words), key=lambda word: word == "dropout"))
+        if name not in _STRATEGY_CHOICES:
+            raise ValueError(text)
+        strategies.append(name)
+    return ",".join(dict.fromkeys(strategies))
+
+
+_STRATEGIES = ("clustering", "dropout", "columns", "shallow", "families")
+_STRATEGY_CHOICES = (
+    *_STRATEGIES,
+    *(f"{name}+dropout" for name in _STRATEGIES if name != "dropout"),
+)
+STRATEGIES = Kind(
+    _read_strategies,
+    f"one or more of {', '.join(_STRATEGIES)}, as in clustering,shallow+dropout",
+    "NAMES",
+    (*_STRATEGY_CHOICES, ",".join(_STRATEGIES)),
+)
+
+
 def _read_address(text: str) -> str:
     # An address is shown in logs and kept in run.json, so it may not hold a password.
     if not re.fullmatch(r"https?://[^\s@]+", text):
@@ -130,7 +159,9 @@ class Settings:
         network_only=False,
     )
     strategy: str = _option(
-        "clustering", _one_of("clustering", "dropout"), "how the network's samples are varied"
+        "clustering",
+        STRATEGIES,
+        "any of clustering, dropout, columns, shallow and families; add +dropout to combine",
     )
     depths: tuple[int, ...] | None = _option(
         None,
@@ -163,6 +194,12 @@ class Settings:
         Kind(str, "a path", "PATH"),
         "a FASTA file for msa jackhmmer to search, or an HH-suite database for msa hhblits",
     )
+
+    def with_absolute_paths(self) -> Settings:
+        """For a process with another working folder."""
+        given = (self.weights, self.database)
+        weights, database = (path and str(Path(path).expanduser().absolute()) for path in given)
+        return replace(self, weights=weights, database=database)
 
     @classmethod
     def parse(cls, options: Mapping[str, object]) -> Settings:

@@ -35,6 +35,7 @@ class Task:
         self.cancelled = threading.Event()
         self.is_waiting = False  # For a thread, so that stepping on is of no use.
         self.is_advancing = False
+        self.is_sampling = False
         self.finished = False
         self.result: Any = None
         self.error: str | None = None

@@ -54,6 +54,9 @@ def state_columns(update: dict[str, Any]) -> dict[str, list[str]]:
     }
     if any(state["mean_plddt"] is not None for state in states):
         columns["pLDDT"] = [_shown(state["mean_plddt"], "{:.0f}") for state in states]
+    strategies = states[0].get("found_by", ())
+    for name in strategies if len(strategies) > 1 else ():
+        columns[f"By {name}"] = [str(state["found_by"][name]) for state in states]
     for name in states[0]["scores"]:
         scores = [state["scores"][name] for state in states]
         columns[f"TM-score to {name}"] = [f"{score['tm_score']:.3f}" for score in scores]
@@ -62,6 +65,10 @@ def state_columns(update: dict[str, Any]) -> dict[str, list[str]]:
             parts = [_shown(score.get("region_rmsd"), "{:.2f} Å") for score in scores]
             columns[f"Region to {name}"] = parts
     return columns
+
+
+def found_by_text(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count}" for name, count in counts.items() if count)
 
 
 def _shown(value: float | None, form: str) -> str:

@@ -55,8 +55,7 @@ class Workspace:
 
     def is_sampling(self, run: Run) -> bool:
         return any(
-            task.command == "sample" and task.run and task.run.record is run.record
-            for task in self.tasks
+            task.is_sampling and task.run and task.run.record is run.record for task in self.tasks
         )
 
     def require_pyzmq(self) -> None:

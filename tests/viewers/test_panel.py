@@ -215,8 +215,9 @@ def test_regrouping_and_the_motion_tab(hands, monkeypatch):
     hands.bend(12)
     viewer, motion, opened = hands.viewer, hands.panel.motion_page, []
     monkeypatch.setattr("webbrowser.open", opened.append)
+    cutoff = viewer.run.record["summary"]["cutoff"]
     hands.click(hands.states.grouping.coarser)
-    assert viewer.run.record["provenance"]["settings"]["cutoff"] == 3.5
+    assert viewer.run.record["summary"]["cutoff"] == pytest.approx(1.4 * cutoff, abs=0.01)
     hands.click(hands.states.report)
     assert opened[0].endswith("report.html")
 

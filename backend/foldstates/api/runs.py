@@ -113,7 +113,9 @@ def open_run(folder: str | Path) -> Run:
             samples=[run.sample_file(member) for member in members],
             mean_plddt=results.mean_plddt[representative],
             reliable=reliable,
-            scores={k: v for k, v in results.scores[representative].items() if k in references},
+            scores={
+                k: v for k, v in results.state_scores(representative).items() if k in references
+            },
         )
         for number, (members, representative, reliable) in results.grouping.states.items()
     ]

@@ -1,5 +1,6 @@
 """Events on a terminal: progress bars, or plain lines where the output is a file."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -20,7 +21,8 @@ _CONTENTS = {
 
 
 class Display:
-    def __init__(self) -> None:
+    def __init__(self, *, in_a_batch: bool = False) -> None:
+        self._in_a_batch = in_a_batch  # A log would drown in every protein's progress.
         self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
         self._bars = Progress(
             BarColumn(),
@@ -44,7 +46,7 @@ class Display:
         match event["type"]:
             case "notice":
                 self._console.print(event["text"])
-            case "started":
+            case "started" if not self._in_a_batch:
                 self._console.print(start_text(event))
             case "download":
                 total = f" of {event['total'] / 1e6:.0f}" if event["total"] else ""
@@ -67,8 +69,22 @@ class Display:
         kind, done, total = event["type"], event["done"], event["total"]
         if kind not in self._tasks:
             self._tasks[kind] = self._bars.add_task(text, total=total)
-        self._bars.update(self._tasks[kind], completed=done, description=text)
+        self._bars.update(self._tasks[kind], total=total, completed=done, description=text)
         tenths = int(10 * int(done) / total) if total else 0
-        if not self._console.is_terminal and tenths > self._logged.get(kind, 0):
+        if not (self._console.is_terminal or self._in_a_batch) and tenths > self._logged.get(
+            kind, 0
+        ):
             self._logged[kind] = tenths
             self._console.print(text)
+
+
+def print_table(rows: Sequence[Mapping[str, object]]) -> None:
+    columns = [
+        [
+            key.replace("_", " ").capitalize(),
+            *("" if row[key] is None else str(row[key]) for row in rows),
+        ]
+        for key in rows[0]
+    ]
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    print("", *("   ".join(line).rstrip() for line in zip(*padded, strict=True)), sep="\n")

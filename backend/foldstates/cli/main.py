@@ -99,6 +99,32 @@ def _parser() -> argparse.ArgumentParser:
     for writer in (morph, fold, repair):
         writer.add_argument("--out", required=True, metavar="FILE.cif", help="or FILE.pdb")
 
+    batch = command(
+        "batch", "Sample many proteins, and rank them by their evidence for a second state."
+    )
+    batch.add_argument("input", metavar="INPUT", help="a FASTA file, a folder or a table")
+    evaluate = command(
+        "evaluate", "Measure how well samples and states match two known structures."
+    )
+    evaluate.add_argument("input", metavar="INPUT", help="a table, or a set of bioemu-benchmarks")
+    evaluate.add_argument(
+        "--tm-align", action="store_true", help="score as the paper does; it is slower"
+    )
+    evaluate.add_argument(
+        "--both-ways", action="store_true", help="also with the references swapped, for modes"
+    )
+    for many in (batch, evaluate):
+        many.add_argument(
+            "--out", required=True, metavar="FOLDER", help="a new one, or one to resume"
+        )
+        many.add_argument(
+            "--msa",
+            metavar="FOLDER|server|jackhmmer|hhblits",
+            help="for proteins without an MSA: a folder of files named like them, or a search",
+        )
+        many.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, or its file")
+        _add_options(many, OPTIONS)
+
     weights = command("weights", "List the checkpoints, or download or install one.")
     weights.add_argument("name", nargs="?", choices=list(CATALOGUE), help="the one to download")
     weights.add_argument(
@@ -117,6 +143,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="M",
         help="stop after this long with nothing to do (default: never)",
     )
+    serve.add_argument("--port", metavar="N", help="a fixed loopback port, for an SSH tunnel")
     serve.add_argument("--stop", action="store_true", help="stop the backend that is running")
     return parser
 

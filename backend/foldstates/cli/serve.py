@@ -9,6 +9,7 @@ import filelock
 
 from foldstates_client.connection import Connection
 from foldstates_client.home import default_connection_file
+from foldstates_client.settings import whole_number
 
 from ..server.server import serve
 
@@ -22,10 +23,11 @@ def run(arguments: Namespace) -> None:
         with lock.acquire(timeout=10):
             print("The backend has stopped.")
         return
+    port = whole_number("port", arguments.port, 1024, 65535) if arguments.port else None
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
         # The wait covers a backend that is just on its way out.
         with lock.acquire(timeout=2), suppress(KeyboardInterrupt):
-            serve(connection_file, 60 * arguments.idle_minutes)
+            serve(connection_file, 60 * arguments.idle_minutes, port)
     except filelock.Timeout:
         print(f"A backend is already running. Its address is in {connection_file}")

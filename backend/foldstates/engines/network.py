@@ -1,6 +1,6 @@
 """The `cfold` and `alphafold2` engines: the network, on random draws from an MSA."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -32,6 +32,7 @@ from ..torsion.distogram import Distogram
 from .engine import Advance, Setup
 from .lanes import in_lanes
 from .plan import PlannedSample, plan_samples
+from .strategies import strategy_named, uses_dropout
 
 # The share of a device's matrix-product rate that the network reaches. The GPU's is a guess.
 _CPU_EFFICIENCY, _GPU_EFFICIENCY = 0.65, 0.1
@@ -61,8 +62,9 @@ class NetworkEngine:
         self._chain, self._msa, self._settings = chain, msa, settings
         _make_room_for((len(chain), msa.depth))
         self._checkpoint = checkpoint_for(settings.engine, settings.model)
-        self._plan, self._begun = plan_samples(settings), False
-        deepest = self._rows(max(self._plan, key=lambda planned: planned.depth or 0))
+        self._plan, self._begun = plan_samples(settings, msa), False
+        self._forms = Counter(map(self._form, self._plan))
+        deepest = max(map(self._rows, self._plan))
         check_fit(len(chain), *deepest, device.memory_bytes(), device.device_name())
         self._lanes = device.lanes(bytes_needed(len(chain), *deepest))
         precision = settings.precision or device.default_precision()
@@ -89,39 +91,48 @@ class NetworkEngine:
             yield from in_lanes(part, self._lanes, self._prepare)
 
     def features_by_pass(self, planned: PlannedSample) -> Iterator[Features]:
-        assert planned.depth is not None
-        random = np.random.default_rng(planned.seed)
+        random, strategy = np.random.default_rng(planned.seed), strategy_named(planned.strategy)
+        source = strategy.source(self._msa, planned.turn, random)
+        centres, extra_rows = self._rows(planned)
         for index in range(self._settings.recycles + 1):
             if index == 0 or self._checkpoint.draw_each_pass:
                 draw = draw_rows(
-                    self._msa,
-                    depth=planned.depth,
-                    extra_depth=self._checkpoint.extra_rows,
+                    source,
+                    depth=centres,
+                    extra_depth=extra_rows,
                     mask_fraction=self._settings.mask_fraction,
                     random=random,
                 )
-                features = make_features(self._msa, draw)
+                features = make_features(source, draw)
             yield features
+
+    def embeddings(
+        self, planned: PlannedSample
+    ) -> tuple[Float[np.ndarray, "residues 384"], Float[np.ndarray, "residues residues 128"]]:
+        """The single and pair representations from which a sample's structure was made."""
+        features = (Features.stacked([one]) for one in self.features_by_pass(planned))
+        seeds = [planned.seed] if uses_dropout(planned.strategy) else None
+        (last,) = deque(self._network_on(self._lanes[0]).passes(features, seeds), maxlen=1)
+        return np.asarray(last.single[0], np.float32), np.asarray(last.pair[0], np.float32)
 
     def _batches(self, wanted: Sequence[PlannedSample]) -> list[list[PlannedSample]]:
         """Samples of one size that go through the network together, in the plan's order."""
         batches: list[list[PlannedSample]] = []
-        filling: dict[tuple[int, int], list[PlannedSample]] = defaultdict(list)
+        filling: dict[object, list[PlannedSample]] = defaultdict(list)
         for planned in wanted:
-            batch = filling[self._rows(planned)]
+            batch = filling[self._form(planned)]
             if not batch:
                 batches.append(batch)
             batch.append(planned)
             if len(batch) == self._batch_size(planned):
-                del filling[self._rows(planned)]
+                del filling[self._form(planned)]
         return batches
 
     def _batch_size(self, planned: PlannedSample) -> int:
         """It follows the whole plan, so that a resumed run computes as an unbroken one does."""
         if not device.gains_from_batches():
             return 1
-        rows = self._rows(planned)
-        alike = sum(self._rows(other) == rows for other in self._plan)
+        rows, alike = self._rows(planned), self._forms[self._form(planned)]
         memory = min(map(device.memory_bytes, self._lanes))
         return batch_size(len(self._chain), *rows, samples=alike, memory=memory)
 
@@ -130,8 +141,7 @@ class NetworkEngine:
         filled = batch + batch[-1:] * (self._batch_size(batch[0]) - len(batch))
         features = map(Features.stacked, zip(*map(self.features_by_pass, filled), strict=True))
         ready = joined([next(features)], features)
-        dropout = self._settings.strategy == "dropout"
-        seeds = [planned.seed for planned in filled] if dropout else None
+        seeds = [planned.seed for planned in filled] if uses_dropout(batch[0].strategy) else None
         passes = self._settings.recycles + 1
 
         def fold(lane: Any) -> Iterator[Advance]:
@@ -176,5 +186,13 @@ class NetworkEngine:
 
     def _rows(self, planned: PlannedSample) -> tuple[int, int]:
         """How many centres and extra rows the sample has."""
-        centres = min(planned.depth or 0, self._msa.depth)
-        return centres, min(self._checkpoint.extra_rows, self._msa.depth - centres)
+        strategy = strategy_named(planned.strategy)
+        at_hand = strategy.rows_at_hand(self._msa, planned.turn)
+        centres = min(planned.depth or 0, at_hand)
+        return centres, min(
+            strategy.most_extra_rows(centres, self._checkpoint.extra_rows), at_hand - centres
+        )
+
+    def _form(self, planned: PlannedSample) -> tuple[int, int, bool]:
+        """Samples of one form use the same compiled code."""
+        return *self._rows(planned), uses_dropout(planned.strategy)

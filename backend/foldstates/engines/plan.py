@@ -4,19 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foldstates_client.limits import MOST_SAMPLES
 from foldstates_client.settings import IMPORTED, Settings
 
-_PAPER_DEPTHS = (16, 32, 64, 128, 256, 512, 1024, 5120)
+from ..msa.alignment import Alignment
+from .strategies import strategy_named
+from .strategies.base import SAMPLES_BY_PRESET
 
-# The depths, and the number of samples at each.
-_PRESETS = {
-    ("clustering", "quick"): (_PAPER_DEPTHS[:3], 4),
-    ("clustering", "standard"): (_PAPER_DEPTHS[:6], 13),
-    ("clustering", "paper"): (_PAPER_DEPTHS, 13),
-    ("dropout", "quick"): ((32,), 12),
-    ("dropout", "standard"): ((128,), 78),
-    ("dropout", "paper"): ((128,), 100),
-}
 # Depths take turns within a tier, and a tier waits for the cheaper ones.
 _TIER_LIMITS = (128, 512)
 
@@ -25,22 +19,29 @@ class PlannedSample(NamedTuple):
     number: int
     seed: int
     depth: int | None
+    strategy: str  # Or the engine, if it has none.
+    turn: int
 
 
-def plan_samples(settings: Settings) -> list[PlannedSample]:
-    preset_depths, each = _PRESETS[settings.strategy, settings.preset]
-    depths = sorted(set(settings.depths or preset_depths))
-    if settings.strategy == "dropout" or settings.engine == "modes":
-        total = settings.samples or each * len(preset_depths)
+def plan_samples(settings: Settings, msa: Alignment | None = None) -> list[PlannedSample]:
+    draws: list[tuple[int | None, str, int]] = []
+    if settings.engine in ("modes", IMPORTED):
+        count = settings.samples or SAMPLES_BY_PRESET[settings.preset]
+        draws += [(None, settings.engine, turn) for turn in range(count)]
     else:
-        total = settings.samples or each * len(depths)
-    in_turn = [depths[index % len(depths)] for index in range(total)]
-    ordered = sorted(in_turn, key=lambda depth: sum(depth > limit for limit in _TIER_LIMITS))
+        names = settings.strategy.split(",")
+        for place, name in enumerate(names):
+            strategy = strategy_named(name)
+            depths = strategy.depths(msa, settings.preset, sorted(set(settings.depths or ())))
+            share = len(range(place, settings.samples or 0, len(names)))
+            count = share if settings.samples else strategy.samples(settings.preset, len(depths))
+            draws += [(depths[turn % len(depths)], name, turn) for turn in range(count)]
+    draws.sort(key=lambda draw: (sum((draw[0] or 0) > limit for limit in _TIER_LIMITS), draw[2]))
     return [
-        PlannedSample(
-            number=number,
-            seed=int(np.random.SeedSequence([settings.seed, number]).generate_state(1)[0]),
-            depth=None if settings.engine in ("modes", IMPORTED) else depth,
-        )
-        for number, depth in enumerate(ordered, 1)
+        PlannedSample(number, _seed(settings.seed, number), *draw)
+        for number, draw in enumerate(draws[:MOST_SAMPLES], 1)
     ]
+
+
+def _seed(of_the_run: int, number: int) -> int:
+    return int(np.random.SeedSequence([of_the_run, number]).generate_state(1)[0])

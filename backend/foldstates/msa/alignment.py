@@ -1,12 +1,14 @@
 """A multiple sequence alignment, kept as A3M rows."""
 
 import string
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8, UInt32
 
+from .families import find_families
 from .tokens import GAP, TOKEN_OF_BYTE, bit_planes, letter_counts
 
 LOWER_CASE = string.ascii_lowercase.encode()
@@ -56,12 +58,24 @@ class Alignment:
         """How many rows have a residue in each column."""
         return np.count_nonzero(self.tokens != GAP, axis=0)
 
+    @cached_property
+    def families(self) -> list[list[int]]:
+        return find_families(self.tokens)
+
+    def select(self, rows: Collection[int]) -> "Alignment":
+        return Alignment([self.names[i] for i in rows], [self.rows[i] for i in rows])
+
+    def with_unknown(self, columns: Int[np.ndarray, " columns"]) -> "Alignment":
+        """With X in these columns of every row but the query."""
+        text, places = self._text_and_column_places()
+        text[places[1:, columns]] = ord("X")
+        return Alignment(self.names, text.tobytes().split())
+
     def without_repeats(self) -> "Alignment":
         first_rows: dict[bytes, int] = {}
         for index, row in enumerate(self.rows):
             first_rows.setdefault(row.translate(None, LOWER_CASE), index)
-        kept = first_rows.values()
-        return Alignment([self.names[i] for i in kept], [self.rows[i] for i in kept])
+        return self.select(first_rows.values())
 
     def with_query(self, sequence: str, columns: Int[np.ndarray, " residues"]) -> "Alignment":
         """The same rows against `sequence`, whose residues take `columns` (rising; -1 if new)."""

@@ -63,8 +63,8 @@ class Analysis:
         """The work that waits for the last sample."""
         if not self._shown:  # This process has taken over from one that crashed.
             self.update(report, final=True)
-        self._results.relate_states()
         repaired = self._repair_states()
+        self._results.relate_states()
         self._results.write_tables()
         report(self._results.states_event(repaired))
         self._write_morph(report)

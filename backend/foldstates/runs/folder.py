@@ -29,9 +29,9 @@ from .record import FORMAT_VERSION, new_record, record_references, write_record
 from .tables import read_table
 
 # File managers leave these in a folder that the user sees as empty.
-_CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini", SCRATCH_FILES)
+CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini", SCRATCH_FILES)
 _FAILED = ".failed"
-_MODES_CUTOFF_PER_RADIUS = 0.22
+_MODES_CUTOFF_PER_RADIUS, _MODES_SAMPLES_THAT_FILL = 0.22, 78
 
 
 class RunFolder:
@@ -56,8 +56,7 @@ class RunFolder:
         elif (path / "run.json").exists():
             earlier._remove_inputs()
         elif path.exists() and (
-            not path.is_dir()
-            or not all(any(map(entry.match, _CLUTTER)) for entry in path.iterdir())
+            not path.is_dir() or not all(any(map(entry.match, CLUTTER)) for entry in path.iterdir())
         ):
             raise FoldStatesError(f"{path} already holds other files. Choose a new folder.")
 
@@ -88,21 +87,29 @@ class RunFolder:
         if self.settings.cutoff or self.settings.engine != "modes" or self.settings.region:
             return self.settings.cutoff or USUAL_CUTOFF
         radius = np.sqrt(np.nanvar(self.chain.alpha_carbons, axis=0).sum())
-        return round(float(_MODES_CUTOFF_PER_RADIUS * radius), 1)
+        filled = min(1, len(self.plan) / _MODES_SAMPLES_THAT_FILL) ** (1 / 3)
+        return round(max(0.5, float(_MODES_CUTOFF_PER_RADIUS * radius * filled)), 1)
 
     @cached_property
     def sources(self) -> list[str]:
         """What each planned sample comes from."""
         if self.settings.engine == IMPORTED:
             return [row["source"] for row in read_table(self.path / "inputs/sources.tsv")]
-        return ["modes" if self.settings.engine == "modes" else self.settings.strategy] * len(
-            self.plan
-        )
+        return [planned.strategy for planned in self.plan]
 
     @cached_property
     def plan(self) -> list[PlannedSample]:
-        numbered = enumerate(zip(self.record["seeds"], self.record["depths"], strict=True), 1)
-        return [PlannedSample(number, seed, depth) for number, (seed, depth) in numbered]
+        seeds, engine = self.record["seeds"], self.settings.engine
+        # Runs from before 0.3 have one strategy, and list neither it nor the turns.
+        only = engine if engine in ("modes", IMPORTED) else self.settings.strategy
+        strategies = self.record.get("strategies") or [only] * len(seeds)
+        columns = (
+            seeds,
+            self.record["depths"],
+            strategies,
+            self.record.get("turns") or range(len(seeds)),
+        )
+        return [PlannedSample(n, *row) for n, row in enumerate(zip(*columns, strict=True), 1)]
 
     @cached_property
     def chain(self) -> Chain:
@@ -255,7 +262,7 @@ class RunFolder:
 
     def _samples_with(self, suffix: str) -> list[int]:
         names = {path.stem for path in (self.path / "samples").glob(f"*{suffix}")}
-        return [number for number, _, _ in self.plan if self._sample_name(number) in names]
+        return [one.number for one in self.plan if self._sample_name(one.number) in names]
 
     def _sample_name(self, number: int) -> str:
         return f"sample_{number:0{max(3, len(str(len(self.plan))))}}"

@@ -29,8 +29,8 @@ from ..structures.region import residues_in
 from ..structures.writing import to_mmcif
 from .tables import plain_path, table_bytes
 
-_ALIGNMENT_SUFFIXES = (".a3m", ".a2m", ".afa", ".sto", ".stk", ".sth", ".stockholm")
-_SEQUENCE_SUFFIXES = (".fasta", ".fa", ".faa", ".fas", ".fsa", ".mfa", ".seq", ".txt")
+ALIGNMENT_SUFFIXES = (".a3m", ".a2m", ".afa", ".sto", ".stk", ".sth", ".stockholm")
+SEQUENCE_SUFFIXES = (".fasta", ".fa", ".faa", ".fas", ".fsa", ".mfa", ".seq", ".txt")
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def make_job(
         )
     else:
         msa, chain, notes = fit_to_chain(msa, chain)
-        notes += depth_notes(msa, chain, (one.depth or 0 for one in plan_samples(settings)))
+        notes += depth_notes(msa, chain, (one.depth or 0 for one in plan_samples(settings, msa)))
     check_job(chain, references, settings)
     return Job(chain, msa, references, settings, notes)
 
@@ -109,25 +109,40 @@ def job_from_files(
 ) -> Job:
     """`source` is a structure, a sequence or an alignment."""
     path = Path(source).expanduser()
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    msa = None
-    if suffix in _ALIGNMENT_SUFFIXES + _SEQUENCE_SUFFIXES:
+    suffix, msa = suffix_of(path), None
+    if suffix in ALIGNMENT_SUFFIXES + SEQUENCE_SUFFIXES:
         text = read_text(path)
-        is_bare = suffix in _SEQUENCE_SUFFIXES and b">" not in text and b"STOCKHOLM" not in text
+        is_bare = suffix in SEQUENCE_SUFFIXES and b">" not in text and b"STOCKHOLM" not in text
         records = [(b"", text)] if is_bare else read_records(text, str(path))
-        if suffix in _ALIGNMENT_SUFFIXES or len(records) > 1:
+        if suffix in ALIGNMENT_SUFFIXES or len(records) > 1:
             msa = alignment_of(records, str(path))
         sequence = msa.query if msa else typed_sequence(records[0][1], str(path))
         chain = Chain.from_sequence(short_name(path), sequence)
     else:
         chain = read_chain(source)
-    references = [read_chain(file) for file in reference_files]
-    if isinstance(msa_file, str) and msa_file in MSA_SEARCHES:
+    return job_for_chain(chain, msa_file or msa, reference_files, settings, report)
+
+
+def job_for_chain(
+    chain: Chain,
+    msa_source: Alignment | str | Path | None,
+    reference_files: Sequence[str | Path],
+    settings: Settings,
+    report: Report,
+) -> Job:
+    references, msa = [read_chain(file) for file in reference_files], None
+    if isinstance(msa_source, str) and msa_source in MSA_SEARCHES:
         if query := sequence_to_search(chain, references, settings):
-            msa = parse_msa(find_msa(query, msa_file, settings, report), "the MSA that was found")
-    elif msa_file is not None:
-        msa = parse_msa(read_text(Path(msa_file).expanduser()), str(msa_file))
+            msa = parse_msa(find_msa(query, msa_source, settings, report), "the MSA that was found")
+    elif isinstance(msa_source, str | Path):
+        msa = parse_msa(read_text(Path(msa_source).expanduser()), str(msa_source))
+    else:
+        msa = msa_source
     return make_job(chain, msa, references, settings)
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def check_job(chain: Chain, references: Sequence[Chain], settings: Settings) -> None:

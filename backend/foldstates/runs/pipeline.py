@@ -70,7 +70,7 @@ def complete_run(
     def follow(event: Event) -> None:
         report(event)
         # An update takes in all that is on disk, so a quick sampler's events need not each wait.
-        if event["type"] == "sample" and event["made"] > analysed:
+        if event["type"] == "sample" and event["number"] > analysed:
             analyse(_update_states)
 
     analyse(_forget_earlier_run)

@@ -21,7 +21,7 @@ _RECORDED_PACKAGES = ("foldstates", "jax", "jaxlib", "dm-haiku", "numpy", "gemmi
 
 
 def new_record(job: Job, inputs: dict[str, bytes]) -> dict[str, Any]:
-    plan = plan_samples(job.settings)
+    plan = plan_samples(job.settings, job.msa)
     return {
         "format_version": FORMAT_VERSION,
         "name": job.chain.name,
@@ -39,6 +39,8 @@ def new_record(job: Job, inputs: dict[str, bytes]) -> dict[str, Any]:
         "references": [],
         "seeds": [planned.seed for planned in plan],
         "depths": [planned.depth for planned in plan],
+        "strategies": [planned.strategy for planned in plan],
+        "turns": [planned.turn for planned in plan],
     }
 
 

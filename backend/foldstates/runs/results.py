@@ -2,6 +2,7 @@
 
 import csv
 import math
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,11 +12,12 @@ import numpy as np
 from jaxtyping import Float
 
 from foldstates_client.settings import IMPORTED
+from foldstates_client.text import found_by_text
 
 from ..errors import FoldStatesError
 from ..events import Event
 from ..states.clustering import Grouping, State
-from ..states.comparison import Relation, Score, region_score, relation, score
+from ..states.comparison import Score, region_score, relation, score
 from ..states.landscape import PrincipalComponents
 from ..structures.chain import Chain
 from ..structures.editing import laid_on
@@ -24,9 +26,17 @@ from ..structures.residues import CA
 from ..structures.superposition import displacements
 from ..torsion.repair import Geometry
 from .folder import RunFolder
-from .tables import measure_columns, measures_in, read_table, write_table
+from .tables import (
+    REGION,
+    Standing,
+    measures_in,
+    read_table,
+    standing_columns,
+    standings_in,
+    write_table,
+)
 
-_FAILED, _REGION = "failed: ", "region_"
+_FAILED = "failed: "
 MOST_STATES_FINISHED, _MOST_MEMBERS_COMPARED = 20, 50
 REPAIR_COLUMNS = (
     "repair",
@@ -50,8 +60,9 @@ class Results:
     mean_plddt: dict[int, float | None] = field(default_factory=dict)
     scores: dict[int, dict[str, Score]] = field(default_factory=dict)
     region_scores: dict[int, dict[str, Score]] = field(default_factory=dict)
-    relations: dict[int, dict[str, Relation]] = field(default_factory=dict)  # Representatives'.
-    repairs: dict[int, dict[str, object]] = field(default_factory=dict)  # Theirs too, as columns.
+    # By representative, for its state's model, which may have been repaired.
+    standings: dict[int, dict[str, Standing]] = field(default_factory=dict)
+    repairs: dict[int, dict[str, object]] = field(default_factory=dict)
     traces: dict[int, Float[np.ndarray, "residues 3"]] = field(default_factory=dict)
 
     @classmethod
@@ -66,7 +77,7 @@ class Results:
                 number = _sample_number(row["sample"])
                 results.mean_plddt[number] = float(row["mean_plddt"]) if row["mean_plddt"] else None
                 results.scores[number] = measures_in(row, Score, run.crystal_names)
-                results.region_scores[number] = measures_in(row, Score, run.crystal_names, _REGION)
+                results.region_scores[number] = measures_in(row, Score, run.crystal_names, REGION)
                 members.setdefault(row["state"], []).append(number)
                 if not row["state"]:
                     results.grouping.set_aside[number] = row["set_aside"]
@@ -74,7 +85,7 @@ class Results:
                 representative = _sample_number(row["representative"])
                 if representative not in results.scores:
                     raise ValueError(f"samples.tsv lacks {row['representative']}")
-                results.relations[representative] = measures_in(row, Relation, run.crystal_names)
+                results.standings[representative] = standings_in(row, run.crystal_names)
                 if row.get("repair"):
                     results.repairs[representative] = {key: row.get(key) for key in REPAIR_COLUMNS}
                 results.grouping.states[int(row["state"])] = State(
@@ -103,11 +114,29 @@ class Results:
 
     def relate_states(self) -> None:
         for state in self.largest_states(MOST_STATES_FINISHED):
-            sample = self.grouping.states[state].representative
-            known = self.relations.setdefault(sample, {})
+            known = self.standings.setdefault(self.grouping.states[state].representative, {})
             for crystal in self.run.crystals:
-                if crystal.name not in known and sample in self.traces:
-                    known[crystal.name] = relation(self.run.read_sample(sample), crystal)
+                if crystal.name not in known:
+                    known[crystal.name] = self._standing(self.run.read_state(state), crystal)
+
+    def _standing(self, model: Chain, crystal: Chain) -> Standing:
+        region, part = self.run.region, None
+        if region is not None:
+            part = region_score(laid_on(model, self.run.chain), crystal, region)
+        return Standing(score(model, crystal), part, relation(model, crystal))
+
+    def _raw_standings(self, sample: int) -> dict[str, Standing]:
+        parts = self.region_scores.get(sample, {})
+        return {
+            name: Standing(found, parts.get(name)) for name, found in self.scores[sample].items()
+        }
+
+    def _standings(self, representative: int) -> dict[str, Standing]:
+        """Until its state is finished, the sample's own scores stand in."""
+        return self._raw_standings(representative) | self.standings.get(representative, {})
+
+    def state_scores(self, representative: int) -> dict[str, Score]:
+        return {name: standing.whole for name, standing in self._standings(representative).items()}
 
     def largest_states(self, most: int) -> list[int]:
         states = self.grouping.states
@@ -159,11 +188,14 @@ class Results:
             ],
         }
 
-    def landscape_event(self) -> Event:
+    def landscape_event(self, *, afresh: bool = False) -> Event:
+        if afresh:
+            self._components.forget_signs()
         projection, state_of = self._components.project(), self.state_of()
         samples = [
             {
                 "sample": number,
+                "strategy": self.run.plan[number - 1].strategy,
                 "state": state_of.get(number),
                 "set_aside": self.grouping.set_aside.get(number),
                 "mean_plddt": self.mean_plddt[number],
@@ -190,10 +222,9 @@ class Results:
     def tables(self) -> dict[str, list[dict[str, object]]]:
         state_of = self.state_of()
 
-        def measures(sample: int) -> dict[str, object]:
-            scores = measure_columns(self.scores[sample])
-            scores |= measure_columns(self.region_scores.get(sample, {}), _REGION)
-            return {"mean_plddt": self.mean_plddt[sample], **scores, **self.run.provenance}
+        def measures(sample: int, standings: dict[str, Standing]) -> dict[str, object]:
+            columns = standing_columns(standings)
+            return {"mean_plddt": self.mean_plddt[sample], **columns, **self.run.provenance}
 
         sample_rows = [
             {
@@ -202,7 +233,7 @@ class Results:
                 "state": state_of.get(sample),
                 "set_aside": self.grouping.set_aside.get(sample),
                 "depth": self.run.plan[sample - 1].depth,
-                **measures(sample),
+                **measures(sample, self._raw_standings(sample)),
             }
             for sample in sorted(self.scores)
         ]
@@ -216,8 +247,8 @@ class Results:
                 "samples": len(state.members),
                 "representative": self.run.sample_file(state.representative).stem,
                 "reliable": "yes" if state.reliable else "no",
-                **measures(state.representative),
-                **measure_columns(self.relations.get(state.representative, {})),
+                "found_by": found_by_text(self._found_by(state)),
+                **measures(state.representative, self._standings(state.representative)),
                 **self.repairs.get(state.representative, {}),
             }
             for number, state in self.grouping.states.items()
@@ -248,20 +279,20 @@ class Results:
         last = max(min(state.members, default=0) for state in self.grouping.states.values())
         return sum(number <= last for number in self.scores)
 
+    def _found_by(self, state: State) -> dict[str, int]:
+        """How many of the state's samples each of the run's strategies made."""
+        counts = dict.fromkeys((planned.strategy for planned in self.run.plan), 0)
+        return counts | Counter(self.run.plan[number - 1].strategy for number in state.members)
+
     def _summary(self, number: int, state: State) -> dict[str, Any]:
-        scores = {
-            name: found._asdict() for name, found in self.scores[state.representative].items()
-        }
-        for name, part in self.region_scores.get(state.representative, {}).items():
-            scores[name] |= {f"{_REGION}{key}": value for key, value in part._asdict().items()}
-        for name, related in self.relations.get(state.representative, {}).items():
-            scores[name] |= related._asdict()
+        scores = {name: one.measures for name, one in self._standings(state.representative).items()}
         return {
             "state": number,
             "samples": len(state.members),
             "representative": self.run.sample_file(state.representative).stem,
             "mean_plddt": self.mean_plddt[state.representative],
             "reliable": state.reliable,
+            "found_by": self._found_by(state),
             "scores": scores,
             "repair": self.repairs.get(state.representative),
         }

@@ -62,7 +62,7 @@ def make_samples(path: Path, report: Report) -> None:
         }
     )
 
-    shares, made = dict.fromkeys(missing, 0.0), len(finished)
+    shares = dict.fromkeys(missing, 0.0)
     try:
         with closing(engine.samples(missing)) as advances:
             for planned, shares[planned], outcome, distogram in advances:
@@ -83,8 +83,7 @@ def make_samples(path: Path, report: Report) -> None:
                     }
                 )
                 if outcome is not None:
-                    made += 1
-                    report({"type": "sample", "number": planned.number, "made": made})
+                    report({"type": "sample", "number": planned.number})
     except MemoryError as error:
         raise Crashed("The machine ran out of memory.") from error
 

@@ -4,13 +4,28 @@ import csv
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ..files import write_atomically
 from ..states.comparison import Relation, Score
 
 Measures = TypeVar("Measures", Score, Relation)
+REGION = "region_"
 _STYLES = {"tm_score": ".4f", "rmsd": ".3f", "tm_align": ".4f", "identity": ".3f"}
+
+
+class Standing(NamedTuple):
+    """Of one model to one reference."""
+
+    whole: Score
+    region: Score | None
+    relation: Relation | None = None
+
+    @property
+    def measures(self) -> dict[str, Any]:
+        part = self.region._asdict() if self.region else {}
+        related = self.relation._asdict() if self.relation else {}
+        return self.whole._asdict() | {REGION + key: value for key, value in part.items()} | related
 
 
 def _heading(prefix: str, measure: str, reference: str) -> str:
@@ -18,12 +33,21 @@ def _heading(prefix: str, measure: str, reference: str) -> str:
     return f"{prefix}{measure}_{' '.join(reference.split())}"
 
 
-def measure_columns(by_reference: Mapping[str, Measures], prefix: str = "") -> dict[str, str]:
+def standing_columns(by_reference: Mapping[str, Standing]) -> dict[str, str]:
     return {
-        _heading(prefix, measure, reference): format(value, _STYLES.get(measure, ""))
-        for reference, measures in by_reference.items()
-        for measure, value in measures._asdict().items()
+        _heading("", measure, reference): format(
+            value, _STYLES.get(measure.removeprefix(REGION), "")
+        )
+        for reference, standing in by_reference.items()
+        for measure, value in standing.measures.items()
     }
+
+
+def standings_in(row: Mapping[str, str], references: Sequence[str]) -> dict[str, Standing]:
+    """Only those that are complete."""
+    scores, parts = (measures_in(row, Score, references, prefix) for prefix in ("", REGION))
+    related = measures_in(row, Relation, references).items()
+    return {name: Standing(scores[name], parts.get(name), found) for name, found in related}
 
 
 def measures_in(

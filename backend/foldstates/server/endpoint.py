@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from zmq.auth.thread import ThreadAuthenticator
 
 from foldstates_client.limits import MOST_MESSAGE_BYTES
 
+from ..errors import FoldStatesError
 from ..files import replacing
 
 
@@ -23,7 +25,7 @@ class _OneKey:
 
 
 @contextmanager
-def listening(connection_file: Path) -> Iterator["zmq.Socket[bytes]"]:
+def listening(connection_file: Path, port: int | None = None) -> Iterator["zmq.Socket[bytes]"]:
     server_public, server_secret = zmq.curve_keypair()
     client_public, client_secret = zmq.curve_keypair()
     with ExitStack() as stack:
@@ -39,13 +41,17 @@ def listening(connection_file: Path) -> Iterator["zmq.Socket[bytes]"]:
         socket.maxmsgsize = MOST_MESSAGE_BYTES
         socket.curve_secretkey = server_secret
         socket.curve_server = True
-        socket.bind("tcp://127.0.0.1:*")
+        try:
+            socket.bind(f"tcp://127.0.0.1:{port or '*'}")
+        except zmq.ZMQError as error:
+            raise FoldStatesError(f"Port {port} cannot be used: {error.strerror}.") from error
 
         details = {
             "address": socket.getsockopt_string(zmq.LAST_ENDPOINT),
             "server_public_key": server_public.decode(),
             "client_public_key": client_public.decode(),
             "client_secret_key": client_secret.decode(),
+            "host": platform.node(),
             "pid": os.getpid(),
         }
         with replacing(connection_file) as scratch:

@@ -1,5 +1,6 @@
 """Jobs and their queue. Each job has a thread, which waits on the workers or an MSA server."""
 
+import os
 import shutil
 import threading
 import traceback
@@ -15,12 +16,13 @@ from foldstates_client.settings import MSA_FROM_SERVER, MSA_SEARCHES
 from ..errors import FoldStatesError
 from ..events import Cancelled, Event, Report
 from ..msa.search import find_msa
+from ..places import runs_folder
 from ..runs.pipeline import Step, complete_run, sole_use
+from ..runs.worker import Worker
 from .questions import QUESTIONS
 from .steps import plan_requested_search, start_requested_run
-from .worker import Worker
 
-_FINISHED_JOBS_KEPT = 16
+_FINISHED_JOBS_KEPT, _RUNS_LISTED = 16, 200
 # JAX keeps the memory that it has taken, and the viewer draws on the same card.
 _SECONDS_WARM = {"GPU": 60.0, "CPU": 1800.0}
 
@@ -30,6 +32,7 @@ class Job:
         self.id = uuid.uuid4().hex
         self.events: list[Event] = []
         self.cancelled = threading.Event()
+        self.folder: Path | None = None  # Of the run that it samples.
 
     @property
     def finished(self) -> bool:
@@ -59,6 +62,15 @@ class Jobs:
         if job_id not in self._jobs:
             raise FoldStatesError("The backend does not know this job. It may have been restarted.")
         return self._jobs[job_id]
+
+    def runs(self) -> list[Message]:
+        """The newest run folders, each with its job if that is still going."""
+        going = {job.folder: job.id for job in self._jobs.values() if not job.finished}
+        folders = sorted(runs_folder().glob("*/run.json"), key=os.path.getmtime, reverse=True)
+        return [
+            {"path": str(file.parent), "job": going.get(file.parent)}
+            for file in folders[:_RUNS_LISTED]
+        ]
 
     def submit_run(self, request: Message) -> Job:
         return self._submit(lambda job: self._sample(job, request))
@@ -102,7 +114,7 @@ class Jobs:
         if request.get("search"):
             request = {**request, "msa": self._search(job, request)}
         self.workers["questions"].execute(start_requested_run, request, job.publish)
-        folder = Path(job.events[-1]["path"])
+        folder = job.folder = Path(job.events[-1]["path"])
         request.clear()  # Its MSA need not stay in memory for as long as the job waits.
         with sole_use(folder):
             try:

@@ -142,7 +142,7 @@ def _with_pairs_numbered_like(subject: Chain, start: Chain, found: Comparison) -
 
 def _run_in(request: Message) -> RunFolder:
     with reading_request():
-        return RunFolder(Path(request["run"]))
+        return RunFolder(Path(request["run"]).expanduser())
 
 
 def _picked(request: Message, run: RunFolder) -> np.ndarray:

@@ -66,6 +66,8 @@ class _Server:
             self._handle(sender, request)
         except FoldStatesError as error:
             self._reply(sender, "error", text=str(error))
+        except OSError as error:
+            self._reply(sender, "error", text=str(error))
         except (ValueError, KeyError, TypeError, OverflowError) as error:
             self._reply(sender, "error", text=f"The request is malformed: {error!r}")
 
@@ -86,6 +88,8 @@ class _Server:
                 self._reply(sender, "accepted", job=self._jobs.submit_run(request).id)
             case question if question in QUESTIONS:
                 self._reply(sender, "accepted", job=self._jobs.submit_question(request).id)
+            case "runs":
+                self._reply(sender, "runs", runs=self._jobs.runs())
             case "events":
                 job, after = self._jobs.find(request["job"]), max(0, int(request["after"]))
                 deadline = time.monotonic() + protocol.LONGEST_POLL_SECONDS
@@ -111,7 +115,7 @@ class _Server:
         self._socket.send_multipart([sender.identity, *frames])
 
 
-def serve(connection_file: Path, idle_seconds: float) -> None:
-    with closing(Jobs()) as jobs, listening(connection_file) as socket:
+def serve(connection_file: Path, idle_seconds: float, port: int | None = None) -> None:
+    with closing(Jobs()) as jobs, listening(connection_file, port) as socket:
         print(f"The FoldStates backend is ready. Its address is in {connection_file}", flush=True)
         _Server(socket, jobs).run(idle_seconds)

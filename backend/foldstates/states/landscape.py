@@ -44,6 +44,10 @@ class PrincipalComponents:
         self._distances[number] = pdist(sample.alpha_carbons[self._residues]).astype(np.float32)
         self._confidence.append(confidence(sample)[self._residues])
 
+    def forget_signs(self) -> None:
+        """The next projection depends on the samples alone, not on the ones before it."""
+        self._axes = None
+
     def project(self) -> Projection | None:
         """None until there are three samples, which a plane needs."""
         if len(self._distances) < 3 or len(self._residues) < 3:

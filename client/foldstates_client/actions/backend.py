@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 
 from ..errors import FoldStatesError
 from ..protocol import Message
+from ..remote import choose_remote, forget_remote
+from ..settings import whole_number
 from ..setup import program as backend
 from ..setup.health import Check, examine, report_text
 from ..setup.install import install
@@ -31,6 +34,18 @@ def do_backend(task: Task, program: str = "") -> Work:
     if backend.find_backend() != earlier:
         yield from task.follow(_retire_running_backend, lambda event: None)
         yield from check_health(task)
+
+
+def do_connect(task: Task, file: str, port: object = None) -> Work:
+    near_port = None if port is None else whole_number("port", port, 1, 65535)
+    choose_remote(Path(file).expanduser(), near_port)
+    yield from do_doctor(task)
+
+
+def do_disconnect(task: Task) -> Work:
+    forget_remote()
+    task.conclude("This machine's backend is used from now on.")
+    yield from check_health(task)
 
 
 def do_doctor(task: Task) -> Work:

@@ -52,6 +52,7 @@ def _state_row(state: dict[str, Any]) -> dict[str, Any]:
 def _sample_row(sample: dict[str, Any]) -> dict[str, Any]:
     return {
         **{key: sample[key] for key in ("sample", "state", "set_aside", "mean_plddt")},
+        "strategy": sample.get("strategy"),
         **{f"tm_score_{name}": value for name, value in sample["tm_scores"].items()},
         **dict(zip(("pc1", "pc2"), sample["components"] or (None, None))),
     }

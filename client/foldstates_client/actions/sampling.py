@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..chains import selected_chain, selected_chains
 from ..errors import FoldStatesError
 from ..protocol import Message
+from ..remote import remote_file
 from ..requests import sampling_request
 from ..run import ALL_STATES, MORPH, Run
 from ..task import Task, Work
@@ -40,30 +42,77 @@ def do_sample(
     run.record["shown"] = list(show)
     task.status = "Starting…"
 
+    if superpose and references:
+        try:
+            yield from lay_on(task, chain, _selections(task, loaded[1:]))
+        except FoldStatesError:
+            run.group.close()
+            raise
+    return (yield from _follow(task, run, request))
+
+
+def do_open(task: Task, folder: str = "") -> Work:
+    is_remote = remote_file() is not None
+    path = str(Path(folder).expanduser().absolute()) if folder and not is_remote else folder
+    task.status = "Opening…"
+    runs = yield from list_runs(task)
+    if task.cancelled.is_set():
+        return None
+    if not (path or runs):
+        raise FoldStatesError("The backend has no run yet.")
+    named = (one for one in runs if path in ("", one["path"], _last_part(one["path"])))
+    found: Message = next(named, {"path": path, "job": None})
+    if not found["job"]:
+        run = yield from show_new_run(task, {"kind": "open", "run": found["path"]})
+        return run and run.record["folder"]
+    if any(task.workspace.is_sampling(run) for run in _runs_in(task, found["path"])):
+        raise FoldStatesError("That run is already streaming into this viewer.")
+    task.run = Run.create(task.viewer, "picked_up_states")
+    task.run.record["shown"] = [ALL_STATES]
+    return (yield from _follow(task, task.run, {"job": found["job"]}))
+
+
+def list_runs(task: Task) -> Work:
+    """Gives the backend's runs, the newest first."""
+
+    def source(_cancelled: threading.Event) -> Iterator[Message]:
+        from ..launcher import stored_runs
+
+        return ({"type": "run", **entry} for entry in stored_runs())
+
+    runs: list[Message] = []
+    task.workspace.require_pyzmq()
+    yield from task.follow(source, runs.append)
+    return runs
+
+
+def _last_part(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
+def _runs_in(task: Task, folder: str) -> list[Run]:
+    return [run for run in task.workspace.runs() if run.record["folder"] == folder]
+
+
+def _follow(task: Task, run: Run, request: Message) -> Work:
+    """Stream a job into `run` or, if the viewer has the job's run from before, into that."""
+
     def take(event: Message) -> Steps:
         nonlocal run
-        for earlier in task.workspace.runs() if event["type"] == "folder" else ():
-            if earlier.record["folder"] == event["path"]:  # It is being resumed.
-                run.group.close()
-                run = task.run = earlier
-                run.display(list(show))
+        for earlier in _runs_in(task, event["path"])[:1] if event["type"] == "folder" else ():
+            earlier.display(run.record["shown"])
+            run.group.close()
+            run = task.run = earlier
         return take_event(run, event)
 
+    task.is_sampling = True
     try:
-        if superpose and references:
-            yield from lay_on(task, chain, _selections(task, loaded[1:]))
         yield from task.ask(request, take)
         if run.record["onto"] and not task.cancelled.is_set():  # Superposed while it was going.
             yield from lay_run(task, run)
     finally:
         _conclude(task, run)
     return run.record["folder"]
-
-
-def do_open(task: Task, folder: str) -> Work:
-    path = Path(folder).expanduser().absolute()
-    task.status = f"Opening {path.name}…"
-    yield from show_new_run(task, {"kind": "open", "run": str(path)})
 
 
 def show_new_run(task: Task, request: Message, loaded: Sequence[str] = ()) -> Work:

@@ -54,11 +54,10 @@ class LandscapePlot(QtWidgets.QWidget):
         for mark in self.plot.marks:
             centre = QtCore.QPointF(mark.x, mark.y)
             painter.setPen(QtGui.QPen(ink if mark.outlined else QtGui.QColor(0, 0, 0, 0), 1))
-            if mark.colour is None:
-                painter.setBrush(ink)
+            painter.setBrush(ink if mark.colour is None else QtGui.QColor(mark.colour))
+            if mark.corners:
                 painter.drawPolygon(QtGui.QPolygonF([QtCore.QPointF(*at) for at in mark.corners]))
             else:
-                painter.setBrush(QtGui.QColor(mark.colour))
                 painter.drawEllipse(centre, mark.radius, mark.radius)
             if mark.key in with_ring:
                 painter.setPen(QtGui.QPen(self.palette().highlight().color(), 1.5))
@@ -80,8 +79,9 @@ class LandscapePlot(QtWidgets.QWidget):
         def distance(mark: Mark) -> float:
             return math.hypot(mark.x - point.x(), mark.y - point.y())
 
-        on_top = next((m for m in reversed(self.plot.marks) if distance(m) <= m.radius), None)
-        near = [mark for mark in self.plot.marks if distance(mark) <= _REACH]
+        marks = [mark for mark in self.plot.marks if mark.key]  # The rest are a legend.
+        on_top = next((mark for mark in reversed(marks) if distance(mark) <= mark.radius), None)
+        near = [mark for mark in marks if distance(mark) <= _REACH]
         return on_top or min(near, key=distance, default=None)
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from .. import palette
+from ..remote import remote_file
 from ..setup.program import find_backend, has_pyzmq
 from ..task import Task
 from ..workspace import Workspace
@@ -69,7 +70,7 @@ class Panel(QtWidgets.QWidget):
 
     def refresh(self) -> None:
         self._seen_revision = self._workspace.revision
-        is_ready = find_backend() is not None and has_pyzmq()
+        is_ready = bool(remote_file() or find_backend()) and has_pyzmq()
         if is_ready and not self._was_ready:
             self.tabs.setCurrentWidget(self.run_page)
         self._was_ready = is_ready

@@ -6,6 +6,7 @@ from html import escape
 
 from .. import palette
 from ..actions.backend import check_health
+from ..remote import remote_file, remote_host
 from ..setup.program import find_backend, has_pyzmq
 from ..workspace import Workspace
 from .parts import ALERT, Do, button, column, note, row
@@ -33,12 +34,16 @@ class SetupPage(QtWidgets.QWidget):
             "Use an existing one…", "Choose a foldstates program", self._choose, wide=True
         )
         self.again = button("Check again", "Test the backend", lambda: do("doctor"), wide=True)
+        self.remote = button(
+            "", "A lab's GPU, through an SSH tunnel", self._toggle_remote, wide=True
+        )
         self.report = QtWidgets.QTextBrowser()
         self.report.setMinimumHeight(60)
         layout = column(self)
         layout.addWidget(introduction)
         layout.addWidget(self.install)
         layout.addLayout(row(self.choose, self.again))
+        layout.addWidget(self.remote)
         layout.addWidget(self.report, 1)
 
     def check(self) -> None:
@@ -49,6 +54,9 @@ class SetupPage(QtWidgets.QWidget):
         is_installing = any(task.command == "install" for task in self._workspace.tasks)
         for control in (self.install, self.choose, self.again):
             control.setEnabled(not is_installing)
+        self.remote.setText(
+            f"Disconnect from {remote_host()}" if remote_file() else "Use another machine…"
+        )
         if find_backend() is None:
             self.install.setText("Install the backend")
         else:
@@ -70,3 +78,10 @@ class SetupPage(QtWidgets.QWidget):
         program, _ = QtWidgets.QFileDialog.getOpenFileName(self, "Choose the foldstates program")
         if program:
             self._do("backend", program=program)
+
+    def _toggle_remote(self) -> None:
+        title = "Choose a copy of the other machine's connection file"
+        if remote_file():
+            self._do("disconnect")
+        elif file := QtWidgets.QFileDialog.getOpenFileName(self, title, "", "JSON (*.json)")[0]:
+            self._do("connect", file=file)

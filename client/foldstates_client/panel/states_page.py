@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from .. import palette
+from ..actions.sampling import list_runs
 from ..plot import COMPONENTS, axes_choices
+from ..remote import remote_file
 from ..run import ALL_STATES, Run
+from ..task import Task
 from ..text import provenance_text, state_remarks
 from ..viewer import LoadedChain
 from ..workspace import Workspace
@@ -33,6 +36,8 @@ class StatesPage(QtWidgets.QWidget):
         self._asked_about: object = None
         self._references: dict[LoadedChain, str] = {}
         self._has_chosen_axes = False
+        self._listing: Task | None = None
+        self.remote_runs = QtWidgets.QMenu(self)
 
         self.runs = Menu("Which run", self._choose_run)
         self.open = button(
@@ -106,6 +111,9 @@ class StatesPage(QtWidgets.QWidget):
         self.grouping.show_run(run if has_states else None)
         self._describe(run if has_states else None)
         self._offer_references(run if has_states else None)
+        if self._listing and self._listing.finished:
+            listing, self._listing = self._listing, None
+            self._offer_remote_runs(listing)
         return bool(new)
 
     def _describe(self, run: Run | None) -> None:
@@ -190,6 +198,9 @@ class StatesPage(QtWidgets.QWidget):
         self._on_run("superpose", selection=self._workspace.viewer.current_selection)
 
     def _open(self) -> None:
+        if remote_file():  # Its folders cannot be browsed from here.
+            self._listing = self._workspace.start_quietly(list_runs)
+            return
         start = (self._workspace.health or {}).get("runs") or ""
         title = "Choose a run's folder, or a folder of models"
         if folder := QtWidgets.QFileDialog.getExistingDirectory(self, title, start):
@@ -197,6 +208,20 @@ class StatesPage(QtWidgets.QWidget):
                 self._do("open", folder=folder)
             else:
                 self._do("cluster", path=folder)
+
+    def _offer_remote_runs(self, listing: Task) -> None:
+        self.remote_runs.clear()
+        for entry in listing.result or ():
+            title = PurePosixPath(entry["path"]).name
+            action = self.remote_runs.addAction(title + " (still going)" * bool(entry["job"]))
+            action.triggered.connect(lambda *_, name=title: self._do("open", folder=name))
+        if listing.error:
+            self._workspace.viewer.log_error(listing.error)
+        if not listing.result:
+            self.remote_runs.addAction("No answer" if listing.error else "No run yet").setEnabled(
+                False
+            )
+        self.remote_runs.popup(self.open.mapToGlobal(self.open.rect().bottomLeft()))
 
     def _export(self) -> None:
         title = "Choose where to put a new folder for the export"

@@ -84,7 +84,9 @@ class StatesTable(QtWidgets.QTableWidget):
         for place, (heading, values) in enumerate(self._columns.items()):
             measure, _, name = heading.partition(" to ")
             name = name if len(name) <= _LONGEST_NAME else f"{name[:5]}…{name[-4:]}"
-            short = f"{name}\n{measure.removesuffix('-score')}" if name else heading
+            short = (
+                f"{name}\n{measure.removesuffix('-score')}" if name else heading.replace(" ", "\n")
+            )
             header = QtWidgets.QTableWidgetItem(short)
             header.setToolTip(
                 tooltip(

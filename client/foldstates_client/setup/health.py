@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .. import VERSION, is_older
+from ..errors import FoldStatesError
+from ..remote import remote_file, remote_host
 from .program import find_backend, has_pyzmq, program_output
 
 _SECONDS_TO_CHECK = 180
@@ -29,6 +31,15 @@ def report_text(checks: Sequence[Check]) -> str:
     return "\n".join(lines)
 
 
+def _remote_check() -> Check:
+    from ..launcher import ping_remote
+
+    try:
+        return Check("Backend", "ok", f"FoldStates {ping_remote()['version']}, on {remote_host()}")
+    except FoldStatesError as error:
+        return Check("Backend", "problem", str(error), "Disconnect to use this machine's.")
+
+
 def examine(program: str | None = None) -> dict[str, Any]:
     """What `foldstates doctor --json` prints, with the viewer's side added. It takes seconds."""
     plugin = f"FoldStates {VERSION}, in Python {platform.python_version()}"
@@ -37,8 +48,9 @@ def examine(program: str | None = None) -> dict[str, Any]:
     else:
         checks = [Check("Plugin", "problem", f"{plugin}, which lacks pyzmq.", "Install adds it.")]
     report: dict[str, Any] = {"version": None, "runs": None, "checks": []}
-    program = program or find_backend()
-    if program is None:
+    if program is None and remote_file():
+        checks += [_remote_check()] if has_pyzmq() else []
+    elif (program := program or find_backend()) is None:
         advice = "Install it, or choose one that is on this machine."
         checks.append(Check("Backend", "problem", "Not installed.", advice))
     else:

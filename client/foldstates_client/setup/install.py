@@ -21,6 +21,7 @@ from .. import VERSION
 from ..errors import FoldStatesError
 from ..home import settings_folder
 from ..protocol import Message
+from ..remote import remote_file
 from .gpu import find_gpu
 from .health import examine
 from .program import choose_backend, find_backend, has_pyzmq, viewer_packages
@@ -41,7 +42,9 @@ def install(cancelled: threading.Event) -> Iterator[Message]:
     folder.mkdir(exist_ok=True)
     with _only_installer(folder), suppress(Cancelled):
         yield _stage("Looking at this machine…", 0.0, log=True)
-        lacks_only_pyzmq = not has_pyzmq() and not _backend_problems(find_backend())
+        lacks_only_pyzmq = not has_pyzmq() and (
+            remote_file() or not _backend_problems(find_backend())
+        )
         uv = Uv(folder, cancelled)
         for share in uv.download():
             yield _stage("Downloading the installer…", 0.1 * share, log=True)

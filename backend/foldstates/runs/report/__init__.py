@@ -1,6 +1,6 @@
 """The report: one HTML page that needs no network, with its figures and tables beside it."""
 
-from ...files import write_atomically
+from ...files import write_or_remove
 from ..results import Results
 
 
@@ -13,7 +13,4 @@ def report_files(results: Results) -> dict[str, bytes | None]:
 
 def write_report(results: Results) -> None:
     for name, content in report_files(results).items():
-        if content is None:
-            (results.run.path / name).unlink(missing_ok=True)
-        else:
-            write_atomically(results.run.path / name, content)
+        write_or_remove(results.run.path / name, content)

@@ -1,7 +1,7 @@
-"""The report's figures, as SVG whose text can be edited. None means that there is no data."""
+"""The report's figures. None means that there is no data."""
 
-import io
 from collections.abc import Callable
+from itertools import cycle
 from typing import Any
 
 import matplotlib
@@ -13,29 +13,17 @@ from scipy.spatial.distance import cdist
 
 from ...msa.tokens import GAP
 from ...structures.chain import Chain
+from .drawing import journal_style, svg_of
 from .findings import Findings, state_colour
 
 _WIDTH = 7.2  # Inches: two columns of a journal.
 _MOST_MAPS, _MOST_MSA_ROWS = 3, 400
 _BACKING = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.6}
-_STYLE: Any = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "foldstates",
-    "text.parse_math": False,
-    "font.family": "sans-serif",
-    "font.size": 8,
-    "axes.titlesize": 8,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.linewidth": 0.6,
-    "lines.linewidth": 1.1,
-    "legend.frameon": False,
-}
 
 
 def landscape(findings: Findings) -> Figure | None:
     results = findings.results
-    event, names = results.landscape_event(), results.run.crystal_names[:2]
+    event, names = results.landscape_event(afresh=True), results.run.crystal_names[:2]
     views: list[tuple[Callable[[Any], Any], list[str]]] = []
     if len(names) == 2:
         titles = [f"TM-score to {name}" for name in names]
@@ -46,16 +34,32 @@ def landscape(findings: Findings) -> Figure | None:
     if not views:
         return None
     figure = Figure((_WIDTH if len(views) > 1 else 4.4, 3.1), layout="constrained")
+    markers = dict(
+        zip(
+            dict.fromkeys(one["strategy"] for one in event["samples"]),
+            cycle("o^svPX*p<>"),
+            strict=False,
+        )
+    )
     by_number = {sample["sample"]: sample for sample in event["samples"]}
     for axes, (place, titles) in zip(
         figure.subplots(1, len(views), squeeze=False)[0], views, strict=True
     ):
         for state in (None, *results.grouping.states):
-            members = [place(sample) for sample in event["samples"] if sample["state"] == state]
-            if members:
-                label = f"{f'state {state}' if state else 'set aside'} ({len(members)})"
-                colour = state_colour(state)
-                axes.plot(*np.transpose(members), "o", color=colour, ms=3.5, mew=0, label=label)
+            own = [sample for sample in event["samples"] if sample["state"] == state]
+            look: dict[str, Any] = {"color": state_colour(state), "ms": 3.5, "mew": 0, "ls": ""}
+            if own:
+                axes.plot(
+                    [],
+                    "o",
+                    label=f"{f'state {state}' if state else 'set aside'} ({len(own)})",
+                    **look,
+                )
+            for strategy, marker in markers.items():
+                if members := [place(sample) for sample in own if sample["strategy"] == strategy]:
+                    axes.plot(*np.transpose(members), marker=marker, **look)
+        for strategy, marker in markers.items() if len(markers) > 1 else ():
+            axes.plot([], marker=marker, color="black", ms=3.5, ls="", label=strategy)
         for number, found in results.grouping.states.items():
             at = place(by_number[found.representative])
             axes.plot(*at, "o", color=state_colour(number), ms=6.5, mec="black", mew=0.8)
@@ -154,19 +158,9 @@ def msa_coverage(findings: Findings) -> Figure | None:
 
 
 def figure_files(findings: Findings) -> dict[str, bytes | None]:
-    def svg(figure: Figure | None) -> bytes | None:
-        if figure is None:
-            return None
-        figure.savefig(
-            text := io.BytesIO(),
-            format="svg",
-            metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")),
-        )
-        return text.getvalue()
-
-    with matplotlib.rc_context(_STYLE):
+    with journal_style():
         drawings = (landscape, along_the_chain, difference_maps, msa_coverage)
-        return {draw.__name__: svg(draw(findings)) for draw in drawings}
+        return {draw.__name__: svg_of(draw(findings)) for draw in drawings}
 
 
 def _legend(figure: Figure, *panels: Axes) -> None:

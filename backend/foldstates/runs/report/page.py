@@ -7,7 +7,7 @@ from importlib.metadata import version
 import jinja2
 from markupsafe import Markup
 
-from foldstates_client.text import counted, discovery_remark
+from foldstates_client.text import counted, discovery_remark, found_by_text
 
 from ..results import Results
 from ..tables import table_bytes
@@ -38,7 +38,12 @@ def page_and_parts(results: Results) -> dict[str, bytes | None]:
         record=run.record,
         settings=run.settings,
         cutoff=run.cutoff,
-        depths=sorted({planned.depth for planned in run.plan if planned.depth}),
+        depths={
+            name: sorted({planned.depth or 0 for planned in run.plan if planned.strategy == name})
+            for name in dict.fromkeys(planned.strategy for planned in run.plan)
+        },
+        mixed="," in run.settings.strategy and run.plan[0].depth is not None,
+        found_by=found_by_text,
         msa_rows=run.read_msa().depth if figures["msa_coverage"] else None,
         version=version("foldstates"),
         summary=summary,

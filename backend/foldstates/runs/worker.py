@@ -10,7 +10,7 @@ from typing import Any
 
 from ..errors import Crashed, FoldStatesError
 from ..events import Cancelled, Event, Report
-from ..runs.pipeline import Step
+from .pipeline import Step
 
 # A step that cannot stop within this time, in a compile or a long pass, is killed.
 _SECONDS_TO_STOP = 0.5
@@ -55,6 +55,7 @@ class Worker:
         self._name = name
         self._lock = threading.Lock()
         self._closed, self._steps = False, 0
+        self._timer: threading.Timer | None = None
         self._start()
 
     @property
@@ -101,9 +102,11 @@ class Worker:
                     self._kill()
                     self._start()
 
-        timer = threading.Timer(seconds, rest)
-        timer.daemon = True
-        timer.start()
+        if self._timer:
+            self._timer.cancel()
+        self._timer = threading.Timer(seconds, rest)
+        self._timer.daemon = True
+        self._timer.start()
 
     def close(self) -> None:
         self._closed = True

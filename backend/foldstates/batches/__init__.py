@@ -1,0 +1,1 @@
+"""Many proteins at once: running them, ranking them, and evaluating them against references."""
