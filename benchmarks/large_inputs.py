@@ -5,8 +5,11 @@ Memory is measured over two passes of two blocks in each stack. More blocks reus
 
 import multiprocessing
 import resource
+import statistics
 import tempfile
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 from foldstates.files import read_text
@@ -30,10 +33,8 @@ def time_a_large_msa():
         _ = msa.deletions, msa.profile, msa.bit_planes
     print(f"Reading 100,000 rows of 500 residues: {time.perf_counter() - start:.2f} s")
     for depth in (16, 128, 512, 5120):
-        features(msa, depth)  # Compiles.
-        start = time.perf_counter()
-        features(msa, depth)
-        print(f"A draw with its features at depth {depth}: {time.perf_counter() - start:.2f} s")
+        seconds = timeit.repeat(partial(features, msa, depth), number=1, repeat=5)
+        print(f"A draw with its features at depth {depth}: {statistics.median(seconds):.2f} s")
 
 
 def peak_memory(residues, depth):

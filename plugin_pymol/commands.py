@@ -97,8 +97,8 @@ def _parsed(argument: Argument, value: Any) -> Any:
 
 def _arguments(command: str, unnamed: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
     by_name = {argument.name: argument for argument in COMMANDS[command].arguments}
-    lists = [name for name in ("depths", "strategy", "region") if name in named]
-    kept = int(command != "recluster")  # A selection or path comes first.
+    lists = [name for name in ("depths", "strategy", "region", "residues") if name in named]
+    kept = int(command in ("sample", "cluster"))  # A selection or path comes first.
     if lists and len(unnamed) > kept:  # PyMOL cuts a list at its commas.
         for piece in unnamed[kept:]:
             fitting = (name for name in lists if (name == "strategy") == piece[:1].isalpha())

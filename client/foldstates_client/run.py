@@ -50,7 +50,7 @@ class Run:
             "displacement_scale": 10,
             "onto": None,  # The trace that the user last superposed on,
             "region": None,  # and the labels of the residues that were fitted.
-            # Sessions saved by 0.2 lack these two: the last `motion` and `distances` events.
+            # The last `motion` and `distances` events. A saved session may lack both keys.
             "motion": None,
             "distances": None,
         }

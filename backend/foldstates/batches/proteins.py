@@ -121,7 +121,7 @@ def _folder(path: Path) -> list[Protein]:
 
 
 def _benchmark(path: Path) -> list[Protein]:
-    """A two-state set of the bioemu-benchmarks package (Lewis et al., Science 389, 2025)."""
+    """A two-state set of the bioemu-benchmarks package."""
     pairs, sequences = _rows(path / "references.csv"), _rows(path / "testcases.csv")
     if not all({"test_case", "pdbidchain_i", "pdbidchain_j"} <= row.keys() for row in pairs):
         raise FoldStatesError(f"{path} is not a set with two structures for each protein.")

@@ -14,6 +14,7 @@ from ..structures.superposition import rmsd, superposed
 from ..torsion.distogram import read_distogram
 from ..torsion.morph import morph
 from ..torsion.repair import repair
+from ..torsion.springs import one_thread
 from .folder import RunFolder
 from .report import write_report
 from .results import MOST_STATES_FINISHED, REPAIR_COLUMNS, Results, model_entry
@@ -39,6 +40,7 @@ class Analysis:
         self._taken.append(number)
         self._clusterer.add(self._results.measure(number, sample), streaming=streaming)
 
+    @one_thread()
     def update(self, report: Report, *, final: bool = False) -> None:
         """Take in new samples, if there are any, and rewrite the states and tables."""
         finished = self._run.finished_samples()
@@ -59,6 +61,7 @@ class Analysis:
         self._publish(report, final=True)
         self.finish(report)
 
+    @one_thread()
     def finish(self, report: Report) -> None:
         """The work that waits for the last sample."""
         if not self._shown:  # This process has taken over from one that crashed.

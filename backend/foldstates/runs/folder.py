@@ -100,7 +100,7 @@ class RunFolder:
     @cached_property
     def plan(self) -> list[PlannedSample]:
         seeds, engine = self.record["seeds"], self.settings.engine
-        # Runs from before 0.3 have one strategy, and list neither it nor the turns.
+        # A stored run may list neither strategies nor turns, and then has only the one.
         only = engine if engine in ("modes", IMPORTED) else self.settings.strategy
         strategies = self.record.get("strategies") or [only] * len(seeds)
         columns = (

@@ -6,6 +6,8 @@ import signal
 import threading
 import time
 import traceback
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from ..errors import Crashed, FoldStatesError
@@ -17,7 +19,7 @@ _SECONDS_TO_STOP = 0.5
 _POLL_SECONDS = 0.05
 
 
-def _serve(pipe: Any, stop_wanted: Any) -> None:
+def _serve(pipe: Any, stop_wanted: Any, preloaded: str | None) -> None:
     def exit_with_parent() -> None:
         parent = multiprocessing.parent_process()
         assert parent is not None
@@ -31,6 +33,9 @@ def _serve(pipe: Any, stop_wanted: Any) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle.
     threading.Thread(target=exit_with_parent, daemon=True).start()
+    if preloaded:
+        with suppress(Exception):  # A step that needs it will say what is wrong.
+            import_module(preloaded)
     while True:
         try:
             step, argument = pipe.recv()
@@ -51,8 +56,9 @@ def _serve(pipe: Any, stop_wanted: Any) -> None:
 
 
 class Worker:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, preloaded: str | None = None) -> None:
+        """It imports the `preloaded` module while it waits for its first step."""
+        self._name, self._preloaded = name, preloaded
         self._lock = threading.Lock()
         self._closed, self._steps = False, 0
         self._timer: threading.Timer | None = None
@@ -117,7 +123,7 @@ class Worker:
         self._pipe, child_end = context.Pipe()
         self._stop_wanted = context.RawValue("b")  # It has no lock for a killed child to hold.
         self._process = context.Process(
-            target=_serve, args=(child_end, self._stop_wanted), daemon=True
+            target=_serve, args=(child_end, self._stop_wanted, self._preloaded), daemon=True
         )
         self._process.start()
         child_end.close()

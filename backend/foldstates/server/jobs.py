@@ -49,7 +49,10 @@ class Job:
 class Jobs:
     def __init__(self) -> None:
         # What a user asks of a run waits neither for samples nor for another run's morph.
-        self.workers = {name: Worker(name) for name in ("sampling", "analysis", "questions")}
+        self.workers = {
+            "sampling": Worker("sampling", preloaded="foldstates.engines.network"),
+            **{name: Worker(name) for name in ("analysis", "questions")},
+        }
         self._jobs: dict[str, Job] = {}
         self._queue: list[Job] = []
         self._queue_changed = threading.Condition()

@@ -29,7 +29,7 @@ _TOLERANCES, _TWIST_TOLERANCE = np.array([0.03, np.radians(7), np.radians(10)]),
 _BAD_PEPTIDE, _UNBRIDGEABLE = 0.05, 7.5
 _BRIDGE_REACHES, _BRIDGE = (2.8, 4.0), np.array([2.04, 3.05, 3.05])
 _MOST_BROKEN_SHARE, _MOST_CLASHES_PER_RESIDUE, _LARGEST_SHIFT = 0.5, 10, 2.0
-_PLANARITY = 60.0
+_PLANARITY, _TRIES_PER_STAGE = 60.0, 4
 _ALPHA_TETHER, _SIDE_CHAIN_TETHER, _DISTOGRAM_WEIGHT = 4.0, 0.15, 0.02
 _CLASH_STIFFNESSES, _STEPS = (3.0, 30.0, 100.0), 60
 
@@ -74,7 +74,9 @@ def repair(chain: Chain, distogram: Distogram | None = None) -> Repair:
     backbone = np.isin(skeleton.slots, (N, CA, C, O, CB))
     internal, resting = _within_tolerance(joints, measured, joined)
     turns = (
-        Steering(joints, np.flatnonzero(backbone)).ease(measured, internal, given[backbone]).turns
+        Steering(joints, np.flatnonzero(backbone), most_tries=_TRIES_PER_STAGE)
+        .ease(measured, internal, given[backbone])
+        .turns
     )
     internal = joints.turned(internal, turns)
 

@@ -11,10 +11,13 @@ from .. import palette
 from ..chains import selected_chain
 from ..errors import FoldStatesError
 from ..home import settings_folder
+from ..remote import remote_file
 from ..run import DOMAINS, Run, is_model_key
 from ..task import Task, Work
 from ..text import comparison_text, counted
 from .placing import ends_of
+
+_REPORT = "report.html"
 
 
 def do_motion(task: Task, start: str, end: str, run: str | None = None) -> Work:
@@ -72,17 +75,19 @@ def do_distance(
 
 def do_report(task: Task, file: str = "", run: str | None = None) -> Work:
     found = task.run = task.workspace.find_run(run)
-    path = Path(file).expanduser().absolute() if file else settings_folder() / "report.html"
+    path = Path(file).expanduser().absolute() if file else Path(found.record["folder"], _REPORT)
     if file and path.exists():
         raise FoldStatesError(f"{path} already exists. Choose a new name.")
-    task.status = "Making the report…"
-    for reply in (
-        yield from task.answers({"kind": "report", "run": found.record["folder"]}, "report")
-    ):
-        path.write_bytes(reply["content"])
-        if not file:
-            webbrowser.open(path.as_uri())
-        task.conclude(f"The report is in {path}")
+    if file or remote_file() or not path.exists():
+        task.status = "Making the report…"
+        request = {"kind": "report", "run": found.record["folder"]}
+        if not (replies := (yield from task.answers(request, "report"))):
+            return
+        path = path if file else settings_folder() / _REPORT
+        path.write_bytes(replies[0]["content"])
+    if not file:
+        webbrowser.open(path.as_uri())
+    task.conclude(f"The report is in {path}")
 
 
 def _state_number(text: str) -> int | None:

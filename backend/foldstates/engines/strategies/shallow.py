@@ -1,4 +1,4 @@
-"""Very shallow draws with few extra rows, as in CF-random (Lee et al., Nat Commun, 2025)."""
+"""Very shallow draws with few extra rows, as in CF-random (Lee et al., Nat Commun 16, 5622)."""
 
 from collections.abc import Sequence
 
