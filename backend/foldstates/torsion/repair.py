@@ -11,25 +11,24 @@ from foldstates_client.model import LONGEST_CA_STEP
 from ..errors import FoldStatesError
 from ..structures.bonds import bonds_of
 from ..structures.chain import Chain
-from ..structures.residues import CA, CB, OXT, SG, SLOT, C, N, O
+from ..structures.residues import CA, CB, SG, C, N, O
 from ..structures.superposition import fit
 from .descent import descend
 from .distogram import Distogram
-from .ideal import PEPTIDE_BOND, ideal_internal
-from .joints import PROLINE, Joints
+from .ideal import PEPTIDE_BOND
+from .joints import Joints
+from .regularising import planarity, smoothed, within_tolerance
 from .restraints import bridge_pairs
-from .skeleton import ANGLE, DIHEDRAL, LENGTH, Atoms, Internal, Skeleton
+from .skeleton import Atoms, Skeleton
 from .springs import Energy, Springs, one_thread, total
 from .steering import Steering
 from .sterics import Sterics
-from .vectors import lengths, wrapped
+from .vectors import lengths
 
-# How far a length, an angle and a fixed dihedral may be from the ideal, and then ω and proline's φ.
-_TOLERANCES, _TWIST_TOLERANCE = np.array([0.03, np.radians(7), np.radians(10)]), np.radians(20)
 _BAD_PEPTIDE, _UNBRIDGEABLE = 0.05, 7.5
 _BRIDGE_REACHES, _BRIDGE = (2.8, 4.0), np.array([2.04, 3.05, 3.05])
 _MOST_BROKEN_SHARE, _MOST_CLASHES_PER_RESIDUE, _LARGEST_SHIFT = 0.5, 10, 2.0
-_PLANARITY, _TRIES_PER_STAGE = 60.0, 4
+_TRIES_PER_STAGE = 4
 _ALPHA_TETHER, _SIDE_CHAIN_TETHER, _DISTOGRAM_WEIGHT = 4.0, 0.15, 0.02
 _CLASH_STIFFNESSES, _STEPS = (3.0, 30.0, 100.0), 60
 
@@ -70,15 +69,12 @@ def repair(chain: Chain, distogram: Distogram | None = None) -> Repair:
     ) or before.clashes > _MOST_CLASHES_PER_RESIDUE * len(chain):
         raise FoldStatesError(f"{chain.name} is too far from a protein's geometry to be repaired.")
 
-    joints, measured = Joints(skeleton, joined, stiffness=1.0, bend=True), skeleton.measure(given)
+    joints = Joints(skeleton, joined, stiffness=1.0, bend=True)
     backbone = np.isin(skeleton.slots, (N, CA, C, O, CB))
-    internal, resting = _within_tolerance(joints, measured, joined)
-    turns = (
-        Steering(joints, np.flatnonzero(backbone), most_tries=_TRIES_PER_STAGE)
-        .ease(measured, internal, given[backbone])
-        .turns
-    )
-    internal = joints.turned(internal, turns)
+    measured = skeleton.measure(smoothed(joints, given, joined))
+    internal, resting = within_tolerance(joints, measured, joined)
+    steering = Steering(joints, np.flatnonzero(backbone), most_tries=_TRIES_PER_STAGE)
+    internal = joints.turned(internal, steering.ease(measured, internal, given[backbone]).turns)
 
     tether = _tether(
         given, np.select([skeleton.slots == CA, backbone], [_ALPHA_TETHER, 1], _SIDE_CHAIN_TETHER)
@@ -89,9 +85,7 @@ def repair(chain: Chain, distogram: Distogram | None = None) -> Repair:
         terms.append(distogram.potential(skeleton, _DISTOGRAM_WEIGHT))
     for stiffness in _CLASH_STIFFNESSES:  # Soft at first, so that tangled side chains can part.
         energy = total(*terms, sterics.energy(stiffness))
-        internal = descend(
-            joints, internal, energy, _planarity(resting), steps=_STEPS, firmness=9.0
-        )
+        internal = descend(joints, internal, energy, planarity(resting), steps=_STEPS, firmness=9.0)
         atoms = skeleton.build(internal)
         if not sterics.clashes(atoms):
             break
@@ -120,55 +114,9 @@ def _bridges(chain: Chain) -> Int[np.ndarray, "bridges 2"]:
     return cysteines[np.argwhere(np.triu(nearest & nearest.T & (apart < reach), 1))]
 
 
-def _within_tolerance(
-    joints: Joints, measured: Internal, joined: Bool[np.ndarray, " steps"]
-) -> tuple[Internal, Internal]:
-    """The nearest sound internal coordinates; and where ω and proline's φ rest, NaN elsewhere."""
-    skeleton = joints.skeleton
-    ideal, residues = ideal_internal(skeleton, joined), skeleton.residues
-    is_proline = skeleton.chain.types[residues] == PROLINE
-    omega = (skeleton.slots == CA) & np.isfinite(ideal[:, DIHEDRAL])
-    # Before proline a cis peptide is common. Elsewhere it must be beyond doubt.
-    well_made = np.abs(measured[skeleton.anchors[:, 2], LENGTH] - PEPTIDE_BOND) < 0.1
-    cis = np.abs(measured[:, DIHEDRAL]) < np.radians(np.where(is_proline, 70, 30 * well_made))
-    ideal[omega & cis, DIHEDRAL] = 0
-    ideal[joints.chi_atoms, DIHEDRAL] = np.nan
-    ring = is_proline & ~np.isin(skeleton.slots, (N, CA, C, O, CB)) & ~np.isnan(ideal[:, DIHEDRAL])
-    ring &= skeleton.slots != OXT
-    exo = np.isin(
-        residues, residues[ring & (skeleton.slots == SLOT["CG"]) & (measured[:, DIHEDRAL] < 0)]
-    )
-    ideal[ring & exo, DIHEDRAL] *= -1
-
-    errors = np.nan_to_num(measured - ideal)
-    errors[:, DIHEDRAL] = wrapped(errors[:, DIHEDRAL])
-    allowed = np.tile(_TOLERANCES, (len(errors), 1))
-    allowed[skeleton.on_spine | ring, DIHEDRAL] = _TWIST_TOLERANCE
-    # A ring closes only if all of it is left alone or all of it is made ideal.
-    spoilt = np.isin(
-        residues,
-        residues[
-            (np.abs(errors) > allowed).any(axis=1) & ~skeleton.on_spine & (skeleton.slots != O)
-        ],
-    )
-    allowed[spoilt & ~skeleton.on_spine] = allowed[spoilt & is_proline, : ANGLE + 1] = 0
-    resting = np.full_like(ideal, np.nan)
-    resting[skeleton.spine, DIHEDRAL] = ideal[skeleton.spine, DIHEDRAL]
-    return measured - errors + errors.clip(-allowed, allowed), resting
-
-
 def _tether(given: Atoms, weights: Float[np.ndarray, " atoms"]) -> Energy:
     def energy(atoms: Atoms) -> tuple[float, Atoms]:
         misses = atoms - fit(given, atoms, weights)(given)
         return float(weights @ np.square(misses).sum(axis=1)), 2 * weights[:, None] * misses
 
     return energy
-
-
-def _planarity(resting: Internal) -> Energy:
-    def prior(internal: Internal) -> tuple[float, Internal]:
-        twists = wrapped(np.nan_to_num(internal - resting))
-        excess = twists - twists.clip(-_TWIST_TOLERANCE / 2, _TWIST_TOLERANCE / 2)
-        return float(_PLANARITY * np.square(excess).sum()), 2 * _PLANARITY * excess
-
-    return prior
