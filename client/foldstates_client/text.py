@@ -6,8 +6,8 @@ from typing import Any
 
 from .settings import IMPORTED
 
-ABSENT = "–"
-_FEWEST_TO_JUDGE, _LATE_SHARE = 10, 2 / 3
+ABSENT, _WHEN = "–", ("before", "after")
+_FEWEST_TO_JUDGE, _LATE_SHARE = 10, 1 / 2
 
 
 def duration(seconds: float) -> str:
@@ -91,17 +91,14 @@ def closing_remarks(update: dict[str, Any]) -> list[str]:
     """What is known only once a run has ended."""
     remarks, repairs = [], [state.get("repair") or {"repair": ""} for state in update["states"]]
     if done := [repair for repair in repairs if repair["repair"] == "repaired"]:
-
-        def change(measure: str) -> str:
-            sums = (
-                sum(int(one[f"{measure}_{when}"]) for one in done) for when in ("before", "after")
-            )
-            return "from {} to {}".format(*sums)
-
+        changes = []
+        for measure, noun in (("bad_peptides", "bad peptide bonds"), ("clashes", "clashes")):
+            before, after = (sum(int(one[f"{measure}_{when}"]) for one in done) for when in _WHEN)
+            changes += [f"{noun} from {before} to {after}"] * bool(before)
         shift = max(float(one["repair_shift"]) for one in done)
         remarks.append(
-            f"Repaired {counted(len(done), 'state')}: bad peptide bonds {change('bad_peptides')}, "
-            f"clashes {change('clashes')}, Cα RMSD at most {shift:.2f} Å."
+            f"Repaired {counted(len(done), 'state')}: {', '.join(changes)}, "
+            f"moving none by over {shift:.2f} Å RMSD."
         )
     remarks += [f"Repair {one['repair']}" for one in repairs if "declined" in one["repair"]][:1]
     for name in update["states"][0]["scores"]:

@@ -30,7 +30,9 @@ class Analysis:
         """`earlier` results lend their scores and the numbers of their states."""
         self._run = run
         whole = np.ones(len(run.chain), bool)
-        self._clusterer = Clusterer(whole if run.region is None else run.region, run.cutoff)
+        self._clusterer = Clusterer(
+            whole if run.region is None else run.region, run.cutoff, run.linkage
+        )
         self._results = Results(run, scores=dict(earlier.scores) if earlier else {})
         self._earlier_states = earlier.state_of() if earlier else {}
         self._taken: list[int] = []

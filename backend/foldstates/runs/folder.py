@@ -31,7 +31,7 @@ from .tables import read_table
 # File managers leave these in a folder that the user sees as empty.
 CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini", SCRATCH_FILES)
 _FAILED = ".failed"
-_MODES_CUTOFF_PER_RADIUS, _MODES_SAMPLES_THAT_FILL = 0.22, 78
+_MODES_CUTOFF_PER_RADIUS, _MODES_SAMPLES_THAT_FILL = 0.34, 78
 
 
 class RunFolder:
@@ -80,6 +80,11 @@ class RunFolder:
     @cached_property
     def region(self) -> Bool[np.ndarray, " residues"] | None:
         return residues_in(self.chain, self.settings.region) if self.settings.region else None
+
+    @property
+    def linkage(self) -> str:
+        """Complete linkage divides a continuum evenly. Average linkage would leave one lump."""
+        return "complete" if self.settings.engine == "modes" else "average"
 
     @cached_property
     def cutoff(self) -> float:

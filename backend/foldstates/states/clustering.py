@@ -53,9 +53,13 @@ class Clusterer:
     """Samples are known by the order in which they were added. Membership ignores that order."""
 
     def __init__(
-        self, compared: Bool[np.ndarray, " residues"], cutoff: float | None = None
+        self,
+        compared: Bool[np.ndarray, " residues"],
+        cutoff: float | None = None,
+        linkage_method: str = "average",
     ) -> None:
         self._compared, self._cutoff = compared, cutoff or USUAL_CUTOFF
+        self._linkage_method = linkage_method
         self._differences = Differences(compared)
         self._plddts: list[Float[np.ndarray, " compared"]] = []  # NaN for a model without.
         self._flaws: list[str] = []
@@ -113,7 +117,7 @@ class Clusterer:
         return plddts[:, ordered].mean(axis=1) if ordered.mean() > 0.3 else plddts.mean(axis=1)
 
     def _groups(self, samples: list[int], fewest: float) -> list[list[int]]:
-        """By average linkage, largest first."""
+        """The largest first."""
         if len(samples) == 1:
             return [samples]
         labels = fcluster(self._tree(samples), self._cutoff, "distance")
@@ -147,7 +151,7 @@ class Clusterer:
         return self._differences.matrix[np.ix_(samples, samples)]
 
     def _tree(self, samples: list[int]) -> Float[np.ndarray, "merges 4"]:
-        return linkage(squareform(self._among(samples), checks=False), "average")
+        return linkage(squareform(self._among(samples), checks=False), self._linkage_method)
 
     def _numbers(self, groups: list[list[int]]) -> list[int]:
         """Each earlier state's number goes to the group that holds most of its members."""

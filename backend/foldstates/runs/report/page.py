@@ -38,6 +38,7 @@ def page_and_parts(results: Results) -> dict[str, bytes | None]:
         record=run.record,
         settings=run.settings,
         cutoff=run.cutoff,
+        linkage=run.linkage,
         depths={
             name: sorted({planned.depth or 0 for planned in run.plan if planned.strategy == name})
             for name in dict.fromkeys(planned.strategy for planned in run.plan)
