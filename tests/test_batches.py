@@ -39,6 +39,9 @@ def test_lists_of_proteins_as_people_save_them(tmp_path):
         ("b_2", False),
     ]
 
+    (tmp_path / "accents.fasta").write_bytes(">prote\u0301ine\nGG\n".encode())
+    assert read_proteins(tmp_path / "accents.fasta", None)[0].name == "prot\xe9ine"
+
     clean = "name\tmsa\treference_1\treference_2\nx\tb.a3m\tp.pdb:A\tq.pdb\n"
     excel = (
         '\ufeffName;MSA;Reference 1;Reference 2;Notes\r\n x ;"b.a3m";p.pdb:A;q.pdb;hm\r\n;;;;\r\n'

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -141,7 +142,8 @@ def _benchmark(path: Path) -> list[Protein]:
 def _with_folder_names(proteins: Iterable[Protein]) -> list[Protein]:
     named: dict[str, Protein] = {}
     for protein in proteins:
-        stem = re.sub(r"[^\w.-]+", "_", protein.name).strip("._-")[:60] or "protein"
+        composed = unicodedata.normalize("NFC", protein.name)  # macOS splits accents off.
+        stem = re.sub(r"[^\w.-]+", "_", composed).strip("._-")[:60] or "protein"
         names = (stem + f"_{number}" * (number > 1) for number in count(1))
         name = next(name for name in names if name.lower() not in named)
         named[name.lower()] = replace(protein, name=name)
