@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _FLAGS = {"1": True, "true": True, "yes": True, "on": True}
 _FLAGS.update(dict.fromkeys(("0", "false", "no", "off"), False))
+_LIST_OPTIONS: tuple[str, ...] = ("depths", "strategy", "region", "residues")
 _TYPED = {
     "flag": "0|1",
     "selections": "selection, or [selection, ...]",
@@ -97,14 +98,11 @@ def _parsed(argument: Argument, value: Any) -> Any:
 
 def _arguments(command: str, unnamed: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
     by_name = {argument.name: argument for argument in COMMANDS[command].arguments}
-    lists = [name for name in ("depths", "strategy", "region", "residues") if name in named]
+    lists = [name for name in _LIST_OPTIONS if name in named]
     kept = int(command in ("sample", "cluster"))  # A selection or path comes first.
     if lists and len(unnamed) > kept:  # PyMOL cuts a list at its commas.
         for piece in unnamed[kept:]:
-            fitting = (name for name in lists if (name == "strategy") == piece[:1].isalpha())
-            name = (
-                next(fitting, lists[0]) if "-" not in piece or "region" not in lists else "region"
-            )
+            name = _list_of(piece, lists)
             named[name] = f"{named[name]},{piece}"
         unnamed = unnamed[:kept]
     elif command == "sample" and len(unnamed) > 1:
@@ -118,6 +116,13 @@ def _arguments(command: str, unnamed: tuple[Any, ...], named: dict[str, Any]) ->
     if missing or len(unnamed) > len(by_name):
         raise FoldStatesError(f"The usage is: {_usage(command)}")
     return {name: _parsed(by_name[name], value) for name, value in given.items()}
+
+
+def _list_of(piece: str, lists: list[str]) -> str:
+    """PyMOL does not say which list a piece was cut from, but its form does."""
+    if "-" in piece and "region" in lists:
+        return "region"
+    return next((name for name in lists if (name == "strategy") == piece[:1].isalpha()), lists[0])
 
 
 def _usage(command: str) -> str:
