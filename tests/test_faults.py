@@ -1,6 +1,7 @@
 """Interruptions and failures. None may cost a finished sample."""
 
 import random
+import signal
 import subprocess
 import sys
 import time
@@ -192,3 +193,27 @@ def test_a_folder_that_is_in_use_is_left_alone(piece, tmp_path):
     with sole_use(tmp_path / "run"), pytest.raises(FoldStatesError, match="still going"):
         foldstates.sample(piece, tmp_path / "run", engine="modes", samples=1)
     assert not (tmp_path / "run").exists()
+
+
+SAMPLE_IN_A_SCRIPT = """
+import sys, foldstates
+try:
+    foldstates.sample(sys.argv[1], out=sys.argv[3], weights=sys.argv[5], samples=50)
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+@pytest.mark.parametrize("program", [["-m", "foldstates", "sample"], ["-c", SAMPLE_IN_A_SCRIPT]])
+def test_ctrl_c_ends_the_network_without_a_crash(program, weights_file, tmp_path):
+    arguments = [SMALL_MSA, "--out", tmp_path / "run", "--weights", weights_file, "--samples", "50"]
+    with subprocess.Popen(
+        [sys.executable, *program, *arguments],
+        stdout=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        wait_until(lambda: any(tmp_path.glob("run/samples/*.cif")))
+        time.sleep(0.1)
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 130
+    assert 0 < len(foldstates.open_run(tmp_path / "run").samples) < 50

@@ -1,17 +1,20 @@
 """Arguments and errors. Commands import what they need, so that `--help` is instant."""
 
 import argparse
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from foldstates_client.settings import GROUPING_OPTIONS, OPTIONS, YES_OR_NO, option_help
 from foldstates_weights import CATALOGUE
 
 from ..errors import FoldStatesError
+
+_INTERRUPTED = 130
 
 
 def _add_options(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
@@ -160,5 +163,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
-        return 130
+        return _INTERRUPTED
     return 0
+
+
+def program() -> NoReturn:
+    status = main()
+    if status == _INTERRUPTED:  # Python would wait for the network to end its pass.
+        sys.stdout.flush()
+        os._exit(status)
+    sys.exit(status)

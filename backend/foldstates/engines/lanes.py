@@ -51,7 +51,8 @@ def in_lanes(
         except BaseException as error:
             results.put(error)
 
-    threads = [threading.Thread(target=run_tasks, daemon=True) for _ in range(len(lanes) + 1)]
+    # Not daemons: Python aborts if it shuts down while one of them is inside XLA.
+    threads = [threading.Thread(target=run_tasks) for _ in range(len(lanes) + 1)]
     for thread in threads:
         thread.start()
     interrupted = False

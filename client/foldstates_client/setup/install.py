@@ -139,7 +139,7 @@ def _backend_wheel(folder: Path) -> Path:
     files = package_files(_CLIENT, "foldstates_client")
     for package in ("foldstates", "foldstates_weights"):
         files.update(package_files(_CARRIED / package, package))
-    scripts = "foldstates = foldstates.cli.main:main"
+    scripts = "foldstates = foldstates.cli.main:program"
     return write_wheel(folder, "foldstates", VERSION, files, scripts=scripts)
 
 
