@@ -65,6 +65,22 @@ def test_dihedrals_are_biopythons():
     np.testing.assert_allclose(skeleton.measure(atoms)[skeleton.spine[3:30], DIHEDRAL], expected)
 
 
+@settings(max_examples=10)
+@given(st.integers(0, 10**6), st.integers(5, 214))
+def test_the_inertia_is_that_of_a_jacobian_by_finite_differences(seed, residues):
+    random, skeleton = np.random.default_rng(seed), Skeleton(OPEN.select(np.arange(residues)))
+    joints = Joints(skeleton, random.random(residues - 1) < 0.95)
+    internal, alphas = skeleton.measure(skeleton.atoms_of(OPEN)), skeleton.alpha_carbons
+    atoms = skeleton.build(internal)
+    step = random.standard_normal(6 + len(joints.places))
+    turned = skeleton.build(joints.turned(internal, 1e-8 * step[6:]))
+    moves = (turned - atoms)[alphas] / 1e-8 + np.cross(step[:3], atoms[alphas]) + step[3:6]
+    torques = joints.torques(atoms, alphas, moves) + (1 + np.r_[[0] * 6, joints.stiffness]) * step
+    inertia = joints.inertia(atoms, alphas, damping=1.0)
+    solved = inertia.turns(inertia.whitened(torques[:, None])[:, 0])
+    np.testing.assert_allclose(solved, step, atol=0.01)
+
+
 def test_a_morph_of_adenylate_kinase_is_smooth_and_whole():
     frames = morph([OPEN, CLOSED], 29)
     assert len(frames) == 30

@@ -1,11 +1,11 @@
 """An elastic band of frames: all give way together, so that none jumps to avoid a contact."""
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from .springs import Energy, Points, Springs, distances, minimised, total
+from .springs import Energy, Points, Springs, distances, minimised_in_part, total
 from .vectors import lengths
 
 Frames = Float[np.ndarray, "frames points 3"]
@@ -38,9 +38,12 @@ def relaxed(
     chemistry: list[Springs],
     *others: Energy,
     steps: int = 30,
+    free: Bool[np.ndarray, " points"] | bool = True,
 ) -> Frames:
     """Near `guide` and with its ends, but with its Cα atoms apart, unhurried and in shape."""
     frames, points, _ = guide.shape
+    loose = np.zeros((frames, points), bool)
+    loose[1:-1] = free
     maps = np.array([cdist(trace, trace) for trace in guide[[0, -1]][:, alphas]])
     kept = (maps.max(axis=0) < _NEIGHBOUR_RANGE) & (np.abs(maps[0] - maps[1]) < _KEPT_WITHIN)
     far = alphas[lengths(np.diff(guide[:, alphas], axis=0)).sum(axis=0) > _LONGEST_JOURNEY / 8]
@@ -65,17 +68,9 @@ def relaxed(
         allowed = np.minimum(maps[:, one, other].min(axis=0), _CLEARANCE)
         pairs = alphas[np.column_stack([one, other])] + points * frame[:, None]
         springs = Springs.together([*lasting, Springs.of(pairs, allowed, np.inf, _CONTACT)])
-        energy = total(springs.energy(frames * points), follow, *others)
-
-        def with_ends_held(at: Points, energy: Energy = energy) -> tuple[float, Points]:
-            value, gradient = energy(at)
-            gradient[:points] = gradient[-points:] = 0
-            return value, gradient
-
-        earlier = band
-        band = minimised(with_ends_held, band.reshape(-1, 3), steps, 0.02 / steps).reshape(
-            guide.shape
-        )
+        energy = total(springs.touching(loose.ravel()).energy(loose.size), follow, *others)
+        moved = minimised_in_part(energy, band.reshape(-1, 3), loose.ravel(), steps, 0.02 / steps)
+        earlier, band = band, moved.reshape(guide.shape)
         if lengths(band - earlier).max() < _SKIN / 2:
             break
     return band

@@ -1,7 +1,6 @@
 """Gradient descent on any energy of a chain's atoms, over all of its torsion angles."""
 
 import numpy as np
-import scipy.linalg
 
 from .joints import Joints
 from .skeleton import DIHEDRAL, Internal
@@ -27,16 +26,12 @@ def descend(
     """
     skeleton, count = joints.skeleton, len(joints.places)
     atoms, every_atom = skeleton.build(internal), np.arange(len(internal))
-    inertia = firmness * joints.inertia(atoms - atoms.mean(axis=0), skeleton.alpha_carbons)
-    inertia[np.diag_indices_from(inertia)] += np.append(np.full(6, 1e-3), joints.stiffness)
-    # What is left of the factor after the six rigid motions is the inertia with those taken out.
-    factor = np.asfortranarray(scipy.linalg.cholesky(inertia, check_finite=False)[6:, 6:])
-
-    def solved(vector: np.ndarray, transposed: bool) -> np.ndarray:
-        return scipy.linalg.blas.dtrsv(factor, vector, trans=transposed)
+    centred = atoms - atoms.mean(axis=0)
+    inertia = joints.inertia(centred, skeleton.alpha_carbons, mass=firmness, damping=1e-3)
+    rigid = np.zeros(6)  # With zeros for the rigid motions, the inertia has those taken out.
 
     def internal_at(variables: np.ndarray) -> Internal:
-        turned = joints.turned(internal, solved(variables[:count], False))
+        turned = joints.turned(internal, inertia.turns(np.append(rigid, variables[:count]))[6:])
         turned[joints.chi_atoms, DIHEDRAL] += _CHI_SCALE * variables[count:]
         return turned
 
@@ -48,6 +43,7 @@ def descend(
             joints.torques(atoms, every_atom, gradient)[6:] + slopes[joints.atoms, joints.kinds]
         )
         by_chi = joints.chi_torques(atoms, gradient) + slopes[joints.chi_atoms, DIHEDRAL]
-        return value + cost, np.append(solved(by_joint, True), _CHI_SCALE * by_chi)
+        by_variable = inertia.whitened(np.append(rigid, by_joint)[:, None])[6:]
+        return value + cost, np.append(by_variable, _CHI_SCALE * by_chi)
 
     return internal_at(minimised(evaluate, np.zeros(count + len(joints.chi_atoms)), steps))

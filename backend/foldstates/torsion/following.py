@@ -1,6 +1,8 @@
 """A main chain with given bonds and angles that follows a route from one shape to another."""
 
 import numpy as np
+from jaxtyping import Bool
+from scipy.ndimage import binary_dilation
 
 from ..structures.chain import Chain
 from ..structures.residues import CA, C, N
@@ -15,6 +17,7 @@ from .vectors import axes_of, lengths, wrapped
 _HELD_STIFFNESS = 3.0  # Of ω and proline's φ.
 _SPINE_STIFFNESSES = (100.0, 100.0)  # For bonds, and across angles.
 _SOUND_ENOUGH, _SOUNDING_STEPS = np.radians(20), 60
+_SOUNDING_REACH = 12  # Atoms along the spine, to each side of a fault.
 _ASTRAY = 1.0
 
 
@@ -29,8 +32,9 @@ def steered_frames(
     measured = skeleton.measure(sketch)
     misfits = np.abs(wrapped(measured - internal))[:, skeleton.spine]
     misfits[:, :3] = misfits[:, joints.places, joints.kinds] = 0
-    if misfits.max() > _SOUND_ENOUGH:
-        sketch[:, skeleton.spine] = _made_sound(joints, sketch, built, internal, joined)
+    if (unsound := misfits.max(axis=(0, 2)) > _SOUND_ENOUGH).any():
+        free = binary_dilation(unsound, iterations=_SOUNDING_REACH)
+        sketch[:, skeleton.spine] = _made_sound(joints, sketch, built, internal, joined, free)
         measured = skeleton.measure(sketch)
     rests = internal.copy()
     rests[:, skeleton.spine[3:], DIHEDRAL] = measured[:, skeleton.spine[3:], DIHEDRAL]
@@ -50,12 +54,17 @@ def steered_frames(
 
 
 def _made_sound(
-    joints: Joints, sketch: Atoms, built: Atoms, internal: Internal, joined: np.ndarray
+    joints: Joints,
+    sketch: Atoms,
+    built: Atoms,
+    internal: Internal,
+    joined: Bool[np.ndarray, " steps"],
+    free: Bool[np.ndarray, " spine"],
 ) -> Frames:
     """The sketch's spine with bonds and angles so near to `built`'s that torsions can follow it."""
     spine = joints.skeleton.spine
     pieces = np.append(0, np.cumsum(~joined))[joints.skeleton.residues[spine]]
-    held = np.setdiff1d(np.arange(3, len(spine)), joints.places)
+    held = np.setdiff1d(3 + np.flatnonzero(free[3:] | free[:-3]), joints.places)
     chemistry = []
     for span, stiffness in enumerate(_SPINE_STIFFNESSES, 1):
         pairs = np.add.outer(np.arange(span, len(spine)), [-span, 0])
@@ -66,7 +75,7 @@ def _made_sound(
     twist = dihedral_energy(
         in_each_frame, internal[:, spine[held], DIHEDRAL].ravel(), _HELD_STIFFNESS
     )
-    return relaxed(sketch[:, spine], alphas, chemistry, twist, steps=_SOUNDING_STEPS)
+    return relaxed(sketch[:, spine], alphas, chemistry, twist, steps=_SOUNDING_STEPS, free=free)
 
 
 def _sketched(skeleton: Skeleton, built: Atoms, route: Route, start: Chain, end: Chain) -> Atoms:

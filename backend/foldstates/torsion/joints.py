@@ -4,6 +4,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from ..structures.residues import CA, IDEAL_ATOMS, LETTERS, SLOT, C, N
+from .inertia import Inertia
 from .screws import velocity_maps
 from .skeleton import ANGLE, DIHEDRAL, LENGTH, Atoms, Internal, Skeleton
 from .vectors import cross, unit
@@ -75,9 +76,9 @@ class Joints:
         return np.hstack([axes, cross(head, axes) + slides[:, None] * unit(tip - head)])
 
     def inertia(
-        self, atoms: Atoms, weighed: Int[np.ndarray, " some"]
-    ) -> Float[np.ndarray, "all all"]:
-        """The upper triangle of JᵀJ for the `weighed` atoms: six rigid motions, then the joints.
+        self, atoms: Atoms, weighed: Int[np.ndarray, " some"], *, mass: float = 1.0, damping: float
+    ) -> Inertia:
+        """JᵀJ for the `weighed` atoms, plus the stiffnesses: six rigid motions, then the joints.
 
         Sums over the atoms beyond each bond give it without a Jacobian, as for a robot arm's mass
         matrix (Walker and Orin, 1982).
@@ -85,7 +86,8 @@ class Joints:
         maps = velocity_maps(atoms[weighed])
         beyond = self._sums_beyond(maps.swapaxes(1, 2) @ maps, weighed)
         twists = np.vstack([np.eye(6), self.twists(atoms)])
-        return twists @ np.einsum("ki,kij->jk", twists, beyond)
+        momenta = mass * np.einsum("ki,kij->kj", twists, beyond)
+        return Inertia(twists, momenta, damping + np.append(np.zeros(6), self.stiffness))
 
     def torques(
         self, atoms: Atoms, pushed: Int[np.ndarray, " some"], forces: Float[np.ndarray, "some 3"]

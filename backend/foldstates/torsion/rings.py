@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float
 
-from .springs import Points, Springs, distances, minimised
+from .springs import Springs, distances, minimised_in_part
 
 _WORTH_MENDING = 0.0015  # A spring's energy: 0.02 Å on a bond.
 _BOND_STIFFNESS, _ANGLE_STIFFNESS = 4.0, 1.0
@@ -27,13 +27,8 @@ def closed(
     if not loose.any():
         return frames
     loose[springs.pairs[loose[springs.pairs].any(axis=1)]] = True
-    springs = springs.only(loose[springs.pairs].any(axis=1))
+    springs = springs.touching(loose)
     involved, renumbered = np.unique(springs.pairs, return_inverse=True)
     energy = springs._replace(pairs=renumbered.reshape(-1, 2)).energy(len(involved))
-
-    def with_the_rest_held(at: Points) -> tuple[float, Points]:
-        value, gradient = energy(at)
-        return value, gradient * loose[involved, None]
-
-    points[involved] = minimised(with_the_rest_held, points[involved], 150, 1e-5)
+    points[involved] = minimised_in_part(energy, points[involved], loose[involved], 150, 1e-5)
     return points.reshape(frames.shape)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.optimize
 import scipy.sparse
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from threadpoolctl import ThreadpoolController
 
 from .vectors import cross, dot, lengths
@@ -46,7 +46,8 @@ class Springs(NamedTuple):
     def together(cls, parts: Sequence["Springs"]) -> "Springs":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def only(self, chosen: np.ndarray) -> "Springs":
+    def touching(self, points: Bool[np.ndarray, " points"]) -> "Springs":
+        chosen = points[self.pairs].any(axis=1)
         return Springs(*(array[chosen] for array in self))
 
     def excess(self, distances: Float[np.ndarray, " springs"]) -> Float[np.ndarray, " springs"]:
@@ -127,3 +128,18 @@ def minimised(energy: Energy, start: np.ndarray, steps: int, tolerance: float = 
         flat, start.ravel(), jac=True, method="L-BFGS-B", options=options
     )
     return found.x.reshape(start.shape)
+
+
+def minimised_in_part(
+    energy: Energy, start: Points, loose: Bool[np.ndarray, " points"], steps: int, tolerance: float
+) -> Points:
+    """With all but the `loose` points held."""
+    points, moving = start.copy(), np.flatnonzero(loose)
+
+    def of_the_loose(at: Points) -> tuple[float, Points]:
+        points[moving] = at
+        value, gradient = energy(points)
+        return value, gradient.take(moving, axis=0)
+
+    points[moving] = minimised(of_the_loose, start[moving], steps, tolerance)
+    return points

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
 from jaxtyping import Float, Int
 
 from ..structures.superposition import fit
@@ -87,18 +86,18 @@ class Steering:
         """The step, and what it would gain if the atoms moved in straight lines."""
         joints, centre = self.joints, guide.mean(axis=0)
         atoms, (pairs, *_, stiffness) = pose.atoms - centre, pose.springs
-        normal = joints.inertia(atoms, self.guided)
+        inertia = joints.inertia(atoms, self.guided, damping=damping)
         pull = joints.torques(atoms, self.guided, guide - pose.atoms[self.guided])
         pull[6:] -= joints.stiffness * pose.turns
+        slopes = np.zeros((len(pull), len(pairs)))
         if len(pairs):
             directions = unit(atoms[pairs[:, 1]] - atoms[pairs[:, 0]])
-            moved = (joints.places <= joints.skeleton.reach[pairs][..., None]).astype(float)
-            slopes = np.hstack([cross(atoms[pairs[:, 1]], directions), directions])
-            slopes = slopes @ joints.twists(atoms).T * (moved[:, 1] - moved[:, 0])
-            normal[6:, 6:] += slopes.T @ (stiffness[:, None] * slopes)
-            pull[6:] -= slopes.T @ (stiffness * pose.excess)
-        normal[np.diag_indices_from(normal)] += damping + np.append(np.zeros(6), joints.stiffness)
-        # Transposed, it is in the order that LAPACK wants, and is not copied.
-        factor = scipy.linalg.cho_factor(normal.T, lower=True, overwrite_a=True, check_finite=False)
-        step = scipy.linalg.cho_solve(factor, pull, check_finite=False)
+            moved = (joints.places[:, None, None] <= joints.skeleton.reach[pairs]).astype(np.int8)
+            wrenches = np.hstack([cross(atoms[pairs[:, 1]], directions), directions])
+            slopes[6:] = joints.twists(atoms) @ wrenches.T * (moved[..., 1] - moved[..., 0])
+            pull -= slopes @ (stiffness * pose.excess)
+        # The strained springs are few, so they correct the bare chain's step (Woodbury's identity).
+        bare, held = np.hsplit(inertia.whitened(np.column_stack([pull, slopes])), [1])
+        yielding = np.linalg.solve(held.T @ held + np.diag(1 / stiffness), held.T @ bare)
+        step = inertia.turns((bare - held @ yielding)[:, 0])
         return step[6:], float(step @ pull + damping * step @ step)
