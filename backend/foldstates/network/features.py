@@ -19,6 +19,7 @@ from .device import current_device
 
 CENTRE_CHANNELS = 2 * TOKEN_COUNT + 3
 _ROWS_PER_BLOCK, _THREADS = 2048, 4
+_ONE_HOT = np.eye(TOKEN_COUNT)
 
 
 class Features(NamedTuple):
@@ -35,18 +36,19 @@ class Features(NamedTuple):
 
 
 def make_features(alignment: Alignment, draw: Draw) -> Features:
-    deletions = alignment.deletions[draw.centre_rows]
-    profile, mean_deletions = _cluster_means(alignment, draw)
-    channels = [
-        np.eye(TOKEN_COUNT, dtype=np.float32)[draw.masked_centres],
-        np.minimum(deletions, 1),
-        _squash(deletions),
-        profile,
-        _squash(mean_deletions),
-    ]
+    # A centre at a time: at the greatest depths, whole arrays in between would take gigabytes.
+    centres = np.empty((*draw.masked_centres.shape, CENTRE_CHANNELS), np.float32)
+    for place, members in enumerate(_clusters(alignment, draw)):
+        letters = _ONE_HOT[draw.masked_centres[place]]
+        deletions = alignment.deletions[draw.centre_rows[place]]
+        size = len(members) + 1 + 1e-6
+        profile = (letters + letter_counts(alignment.tokens[members])) / size
+        all_deletions = deletions + alignment.deletions[members].sum(axis=0, dtype=np.int32)
+        channels = np.minimum(deletions, 1), _squash(deletions), profile
+        centres[place] = np.column_stack([letters, *channels, _squash(all_deletions / size)])
     return Features(
         residue_types=residue_types(alignment.query).astype(np.int32),
-        centres=np.concatenate([np.atleast_3d(part) for part in channels], -1, dtype=np.float32),
+        centres=centres,
         extra_tokens=alignment.tokens[draw.extra_rows],
         extra_deletions=alignment.deletions[draw.extra_rows],
     )
@@ -56,23 +58,12 @@ def _squash(deletions: np.ndarray) -> np.ndarray:
     return np.arctan(deletions / 3) * (2 / np.pi)
 
 
-def _cluster_means(
-    alignment: Alignment, draw: Draw
-) -> tuple[Float[np.ndarray, "centres residues 23"], Float[np.ndarray, "centres residues"]]:
-    """Each centre's profile and mean deletions, over itself and every row nearest to it."""
+def _clusters(alignment: Alignment, draw: Draw) -> list[Int[np.ndarray, " rows"]]:
+    """For each centre, the other rows that are nearest to it."""
     cluster = _nearest_centres(alignment, draw.masked_centres)
     cluster[draw.centre_rows] = -1  # A centre counts in its own cluster, and as it was masked.
     order = np.argsort(cluster, kind="stable")
-    _, *members = np.split(order, np.searchsorted(cluster[order], range(len(draw.centre_rows))))
-
-    letters = np.eye(TOKEN_COUNT)[draw.masked_centres]
-    deletions = alignment.deletions[draw.centre_rows].astype(float)
-    for centre, rows in enumerate(members):
-        if len(rows):
-            letters[centre] += letter_counts(alignment.tokens[rows])
-            deletions[centre] += alignment.deletions[rows].sum(axis=0, dtype=np.int32)
-    sizes = np.array([[len(rows) + 1 + 1e-6] for rows in members])
-    return letters / sizes[..., None], deletions / sizes
+    return np.split(order, np.searchsorted(cluster[order], range(len(draw.centre_rows))))[1:]
 
 
 def _nearest_centres(
