@@ -66,7 +66,7 @@ def cells(frames, seconds):
     faults = morph_faults(frames)
     through = crossings(np.array([frame.alpha_carbons for frame in frames]), frames[0].steps < 4.5)
     figures = f"{faults['bond']:.2f}", f"{faults['angle']:.1f}", f"{faults['step']:.1f}"
-    return [*figures, faults["clashes"], through, f"{seconds:.2f}"]
+    return [*figures, faults["clashes"], len(through), f"{seconds:.2f}"]
 
 
 def main(table, folder):

@@ -107,7 +107,10 @@ def test_real_pairs_morph_soundly(real_data):
     for row in read_tsv(real_data / "pairs.tsv"):
         start, end = (read_chain(f"{real_data / row[f'file{n}']}:{row[f'chain{n}']}") for n in "12")
         frames = morph([start, superposed(end, start)], 29)
-        assert_sound(frames, clashes=int(row["kind_model_labelled"] == "fold switch"))
+        refolds = int(row["kind_model_labelled"] == "fold switch")
+        assert_sound(frames, clashes=refolds)
+        route = np.array([frame.alpha_carbons for frame in frames])
+        assert len(crossings(route, frames[0].steps < 4.5)) <= refolds
         hands = np.array([handedness(frame) for frame in frames])
         assert (hands == hands[0])[:, hands[0] == hands[-1]].all()
 
@@ -117,7 +120,7 @@ def test_a_link_that_passes_through_another_is_counted():
     joined = np.array([True, False, False, False, True])
     for shift, count in (([0, 0, -2], 1), ([5, 0, -2], 0), ([0, 0, -0.5], 0)):
         moved = chain + np.outer(np.arange(6) > 3, shift)
-        assert crossings(np.array([chain, moved]), joined) == count
+        assert len(crossings(np.array([chain, moved]), joined)) == count
 
 
 def test_the_morph_command_tours_its_stops_and_overwrites_no_other_file(tmp_path, capsys):
