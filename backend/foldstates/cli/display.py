@@ -18,6 +18,7 @@ _CONTENTS = {
     "states.tsv": "the table above",
     "samples.tsv": "each sample's state and scores",
 }
+_HEADINGS = {"second_plddt": "Second pLDDT", "rmsd": "RMSD, Å"}
 
 
 class Display:
@@ -81,7 +82,7 @@ class Display:
 def print_table(rows: Sequence[Mapping[str, object]]) -> None:
     columns = [
         [
-            key.replace("_", " ").capitalize(),
+            _HEADINGS.get(key, key.replace("_", " ").capitalize()),
             *("" if row[key] is None else str(row[key]) for row in rows),
         ]
         for key in rows[0]
