@@ -54,6 +54,14 @@ class _Words(syntax.StringArg):
         return re.findall(r"[^\s,]+", word), used, rest
 
 
+class _BackendFile(syntax.OpenFileNameArg):
+    check_existence = False  # The backend may be on another machine.
+
+
+class _RunFolder(syntax.OpenFolderNameArg):
+    check_existence = False
+
+
 _ANNOTATIONS = {
     "selection": _SpecText,
     "selections": syntax.RepeatOf(_SpecText),
@@ -66,7 +74,8 @@ _ANNOTATIONS = {
     "text": syntax.StringArg,
     "run": syntax.StringArg,
     "file": syntax.OpenFileNameArg,
-    "folder": syntax.OpenFolderNameArg,
+    "backend_file": _BackendFile,
+    "folder": _RunFolder,
     "new_file": syntax.SaveFileNameArg,
     "new_folder": syntax.SaveFolderNameArg,
 }

@@ -27,6 +27,7 @@ _TYPED = {
     "words": "names",
     "new_folder": "folder",
     "new_file": "file",
+    "backend_file": "file",
     "run": "group",
 }
 _EXAMPLES = {

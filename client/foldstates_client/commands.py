@@ -36,7 +36,7 @@ class Command(NamedTuple):
 
 def _setting(name: str) -> Argument:
     kind = OPTIONS[name].metadata["kind"]
-    by_placeholder = {"FILE": "file", "N": "integer", "F": "number"}
+    by_placeholder = {"FILE": "backend_file", "N": "integer", "F": "number"}
     typed = "choice" if kind.choices else by_placeholder.get(kind.placeholder, "text")
     if kind in (YES_OR_NO, STRATEGIES):
         return Argument(name, "flag" if kind is YES_OR_NO else "text", option_help(name))

@@ -11,7 +11,7 @@ from foldstates_client.home import chosen_home
 
 from ..support.backend import wait_until
 from ..support.tunnel import Tunnel
-from .driver import ROOT, Refused
+from .driver import KINASE, ROOT, Refused, small_msa
 
 
 @pytest.fixture
@@ -76,3 +76,11 @@ def test_a_viewer_leaves_comes_back_and_picks_up_the_run(viewer, tunnel, tmp_pat
     viewer.clear()
     viewer.command("open", folder=name)
     assert_whole(viewer, tmp_path)
+
+
+def test_weights_are_a_file_on_the_other_machine(viewer, tunnel, tmp_path):
+    (tmp_path / "lab/ours.npy").write_text("only the backend's folder has this")
+    (tmp_path / "kinase.a3m").write_bytes(small_msa(KINASE))
+    options = {"msa": str(tmp_path / "kinase.a3m"), "weights": "ours.npy"}
+    with pytest.raises(Refused, match=r"ours\.npy is not a"):
+        viewer.command("sample", selection=viewer.open, **options)
