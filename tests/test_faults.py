@@ -207,11 +207,9 @@ except KeyboardInterrupt:
 @pytest.mark.parametrize("program", [["-m", "foldstates", "sample"], ["-c", SAMPLE_IN_A_SCRIPT]])
 def test_ctrl_c_ends_the_network_without_a_crash(program, weights_file, tmp_path):
     arguments = [SMALL_MSA, "--out", tmp_path / "run", "--weights", weights_file, "--samples", "50"]
-    with subprocess.Popen(
-        [sys.executable, *program, *arguments],
-        stdout=subprocess.DEVNULL,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
-    ) as process:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    command = [sys.executable, *program, *arguments]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         wait_until(lambda: any(tmp_path.glob("run/samples/*.cif")))
         time.sleep(0.1)
         process.send_signal(signal.SIGINT)

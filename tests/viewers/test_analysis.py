@@ -35,6 +35,7 @@ def test_a_folder_of_models_becomes_a_run(viewer, tmp_path):
     assert "5 models read from files" in viewer.log()
     on_screen = viewer.trace(viewer.model("state_2")), viewer.trace(viewer.closed)
     np.testing.assert_allclose(*on_screen, atol=0.01)
+    assert viewer.helices(viewer.model("state_1")) != viewer.helices(viewer.model("state_2"))
 
 
 def test_domains_and_axes_are_drawn_saved_and_exported(viewer, run, tmp_path):

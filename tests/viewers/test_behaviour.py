@@ -82,7 +82,6 @@ def test_states_lie_on_the_chain_as_it_is_seen_and_the_morph_visits_them(viewer)
         for name, crystal in (("4ake:A", viewer.open), ("1ake:A", viewer.closed)):
             rmsd = fitted_rmsd(viewer.trace(model), viewer.trace(crystal))
             assert state["scores"][name]["rmsd"] == pytest.approx(rmsd, abs=0.005)
-    assert len({tuple(viewer.helices(viewer.model(key))) for key in viewer.present("state")}) > 1
     assert len({viewer.colours(viewer.model(k))[0] for k in viewer.present("state")}) == len(
         run.states
     )

@@ -60,7 +60,7 @@ class ModesEngine:
         self._pools: dict[int, list[_Motion]] = {}
 
     def estimated_seconds(self, planned: PlannedSample) -> float:
-        return 0.02 + (len(self._points) / 1000) ** 2
+        return 0.02 + len(self._points) / 6000
 
     def samples(self, wanted: Sequence[PlannedSample]) -> Generator[Advance, None, None]:
         return (Advance(planned, 1.0, self.sample(planned)) for planned in wanted)

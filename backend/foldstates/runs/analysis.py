@@ -68,11 +68,11 @@ class Analysis:
         """The work that waits for the last sample."""
         if not self._shown:  # This process has taken over from one that crashed.
             self.update(report, final=True)
-        repaired = self._repair_states()
-        self._results.relate_states()
-        self._results.write_tables()
-        report(self._results.states_event(repaired))
+        report(self._results.states_event(self._repair_states()))
         self._write_morph(report)
+        self._results.relate_states()  # After all that there is to see, since TM-align is slow.
+        self._results.write_tables()
+        report(self._results.states_event({}))
         write_report(self._results)
 
     def _publish(self, report: Report, *, final: bool) -> None:
@@ -99,7 +99,8 @@ class Analysis:
             cells = zip(REPAIR_COLUMNS, (outcome, *before, *after, shift), strict=True)
             self._results.repairs[sample] = dict(cells)
             if mended is not model:
-                changed[state] = self._show(state, sample, mended, repaired="yes")
+                placed = superposed(mended, self._run.anchor)
+                changed[state] = self._show(state, sample, placed, repaired="yes")
         return changed
 
     def _show(self, state: int, sample: int, model: Chain, **details: str) -> Chain:

@@ -83,15 +83,17 @@ def tm_align(first: Chain, second: Chain) -> float:
     return float(max(aligned.tm_norm_chain1, aligned.tm_norm_chain2))
 
 
-def relation(first: Chain, second: Chain, motion: Motion | None = None) -> Relation:
-    in_first, in_second, _ = pair_resolved(first, second)
-    identity = float((first.types[in_first] == second.types[in_second]).mean())
-    kind = (motion or motion_between(first, second)).kind
-    return Relation(round(tm_align(first, second), 4), round(identity, 3), kind)
+def relation(first: Chain, second: Chain) -> Relation:
+    kind = motion_between(first, second).kind
+    return Relation(round(tm_align(first, second), 4), _identity(first, second), kind)
 
 
 def compare_chains(
-    first: Sequence[Chain], second: Sequence[Chain], region: str | None = None
+    first: Sequence[Chain],
+    second: Sequence[Chain],
+    region: str | None = None,
+    *,
+    with_tm_align: bool = True,  # It takes seconds for a large protein.
 ) -> tuple[Comparison, Motion]:
     """Each side is one structure, or a state's representative and then its other members."""
     one, other = first[0], second[0]
@@ -99,15 +101,15 @@ def compare_chains(
     part = region_score(one, other, residues_in(one, region)) if region else None
     if region and part is None:
         raise FoldStatesError(f"{one.name} and {other.name} share too few residues in {region}.")
-    related, moves = relation(one, other, motion), motion.displacement.round(2).tolist()
+    moves = motion.displacement.round(2).tolist()
     comparison = Comparison(
         first=one.name,
         second=other.name,
         tm_score=round(whole.tm_score, 4),
-        tm_align=related.tm_align,
+        tm_align=round(tm_align(one, other), 4) if with_tm_align else np.nan,
         rmsd=round(whole.rmsd, 3),
         paired_residues=whole.paired_residues,
-        identity=related.identity,
+        identity=_identity(one, other),
         region=region,
         region_tm_score=round(part.tm_score, 4) if part else None,
         region_rmsd=round(part.rmsd, 3) if part else None,
@@ -121,6 +123,11 @@ def compare_chains(
         displacement={at: move for at, move in zip(one.labels, moves, strict=True) if move >= 0},
     )
     return comparison, motion
+
+
+def _identity(first: Chain, second: Chain) -> float:
+    in_first, in_second, _ = pair_resolved(first, second)
+    return round(float((first.types[in_first] == second.types[in_second]).mean()), 3)
 
 
 def _score(points: np.ndarray, targets: np.ndarray) -> Score:

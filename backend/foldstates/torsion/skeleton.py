@@ -28,6 +28,14 @@ def step_matrices(internal: Float[np.ndarray, "*atoms 3"]) -> Float[np.ndarray, 
     return steps
 
 
+def _multiply_along(matrices: Float[np.ndarray, "... 4 4"]) -> None:
+    """Running products, in place. Taken in pairs, they need log n array operations, not n."""
+    if len(matrices) > 1:
+        matrices[1::2] = matrices[:-1:2] @ matrices[1::2]
+        _multiply_along(matrices[1::2])
+        matrices[2::2] = matrices[1:-1:2] @ matrices[2::2]
+
+
 class Skeleton:
     """The tree of a chain's present atoms. Its spine is the backbone, straight across any gap."""
 
@@ -64,10 +72,8 @@ class Skeleton:
 
     def build(self, internal: Internal) -> Atoms:
         """The inverse of `measure`, up to a rigid motion of the whole chain."""
-        # Running products by doubling take log n array operations, not n.
         frames = step_matrices(internal[..., self.spine, :])
-        for stride in 2 ** np.arange(len(self.spine).bit_length()):
-            frames[..., stride:, :, :] = frames[..., :-stride, :, :] @ frames[..., stride:, :, :]
+        _multiply_along(np.moveaxis(frames, -3, 0))
         atoms = np.empty_like(internal)
         atoms[..., self.spine, :] = frames[..., :3, 3]
         return self.with_branches(atoms, internal)

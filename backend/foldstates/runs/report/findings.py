@@ -46,7 +46,7 @@ class Findings:
         ]
         changes = [
             Change(
-                *compare_chains(members[main], side),
+                *compare_chains(members[main], side, with_tm_align=False),
                 ends=(members[main][0], laid_on(side[0], members[main][0])),
                 colour=colour,
             )
