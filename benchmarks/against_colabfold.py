@@ -5,6 +5,7 @@ Our time is the whole engine's, with the draw and the features; the peer's is it
 
 import argparse
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from foldstates.network import device
@@ -21,6 +22,12 @@ HAND_TUNED = {
 OPERATIONS_PER_SAMPLE = 7e11  # Some two seconds.
 
 
+@cache
+def best_rate():
+    """One short measurement can come out low, which would flatter our share."""
+    return max(device.matrix_product_rate.__wrapped__("float32") for _ in range(100))
+
+
 def row(folder, residues, depth, whole):
     per_block = operations_per_pass(residues, depth, EXTRA_ROWS) / 48
     affordable = [n for n in (2, 3, 4, 6, 12, 24, 48) if n * per_block <= OPERATIONS_PER_SAMPLE]
@@ -30,7 +37,7 @@ def row(folder, residues, depth, whole):
     tuned = {name: timed(problem, "newest", **how)["warm"] for name, how in HAND_TUNED.items()}
     best = min(tuned, key=tuned.get)
     work = operations_per_pass(residues, depth, problem["extra_rows"], problem["blocks"])
-    share = (recycles + 1) * work / ours["warm"] / device.matrix_product_rate("float32")
+    share = (recycles + 1) * work / ours["warm"] / best_rate()
     return [
         residues,
         depth,
@@ -49,7 +56,7 @@ def main():
     parser.add_argument("sizes", nargs="*", default=SIZES, metavar="RESIDUESxDEPTH")
     parser.add_argument("--whole", action="store_true", help="all 48 blocks, and 3 recycles")
     arguments = parser.parse_args()
-    print(f"Matrix products: {device.matrix_product_rate('float32') / 1e9:.0f} GFLOP/s\n")
+    print(f"Matrix products: {best_rate() / 1e9:.0f} GFLOP/s\n")
     print(
         "| Residues | Depth | Blocks | FoldStates, s | ColabFold, s | ColabFold tuned, s "
         "| Share of the rate | First sample, s | Peak GB |\n" + "|---" * 9 + "|"

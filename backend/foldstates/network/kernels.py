@@ -32,7 +32,7 @@ def plain_attention(
 ) -> Float[Array, "rows queries heads size"]:
     """Softmax attention. The queries are already scaled."""
     rows, queries, heads, _ = query.shape
-    floats_per_query = heads * key.shape[1]
+    floats_per_query = 4 * heads * key.shape[1]  # The logits, in each of their forms.
 
     def attend_rows(take_rows: Slicer) -> Array:
         keys = take_rows(key).transpose(0, 2, 3, 1)
