@@ -169,18 +169,28 @@ def test_the_next_task_is_prepared_while_every_lane_is_busy():
     assert sorted(in_lanes(range(1, 8), "ab", prepare)) == list(range(1, 8))
 
 
-def test_an_error_in_one_lane_reaches_the_caller_and_stops_the_rest():
-    before = threading.active_count()
+def test_after_an_error_the_task_under_way_finishes_and_no_other_starts():
+    before, failing, third_prepared = threading.active_count(), threading.Event(), threading.Event()
+    started, given = [], []
 
     def work(task, lane):
-        while task != 2:
-            yield task
-            time.sleep(0.001)
-        raise ZeroDivisionError
+        started.append(task)
+        if task == 2:
+            assert third_prepared.wait(10)
+            failing.set()
+            raise ZeroDivisionError
+        assert failing.wait(10)
+        time.sleep(0.2)
+        yield task
+
+    def prepare(task):
+        if task == 3:
+            third_prepared.set()
+        return partial(work, task)
 
     with pytest.raises(ZeroDivisionError):
-        list(in_lanes([1, 2, 3, 4], "ab", lambda task: partial(work, task)))
-    assert threading.active_count() == before
+        given.extend(in_lanes([1, 2, 3, 4], "ab", prepare))
+    assert (sorted(started), given, threading.active_count()) == ([1, 2], [1], before)
 
 
 def nothing(_argument, _report):

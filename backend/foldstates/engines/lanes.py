@@ -19,37 +19,37 @@ def in_lanes(
     """Give, in the caller's thread, what the tasks yield. They start in order.
 
     `prepare` does a task's work on the host while the lanes are busy, and returns the rest.
+    After an error no task starts, and those under way finish before it is raised. So the first
+    task left unfinished is one that failed.
     """
     waiting, stop, next_in_line = deque(tasks), threading.Event(), threading.Lock()
     free: queue.SimpleQueue[Lane] = queue.SimpleQueue()
     for lane in lanes:
         free.put(lane)
-    results: queue.SimpleQueue[tuple[Result] | BaseException | None] = queue.SimpleQueue()
-
-    def run_next_task() -> bool:
-        with next_in_line:
-            if not waiting or stop.is_set():
-                return False
-            work = prepare(waiting.popleft())
-            lane = free.get()
-        try:
-            steps = work(lane)
-            while not stop.is_set() and (step := next(steps, None)) is not None:
-                results.put((step,))
-        except BaseException:
-            waiting.clear()
-            raise
-        finally:
-            free.put(lane)
-        return True
+    results: queue.SimpleQueue[tuple[Result] | None] = queue.SimpleQueue()
+    errors: list[BaseException] = []
 
     def run_tasks() -> None:
+        taken: list[Lane] = []
         try:
-            while run_next_task():
-                pass
-            results.put(None)
+            while True:
+                with next_in_line:
+                    if not waiting or errors or stop.is_set():
+                        return
+                    work = prepare(waiting.popleft())
+                    taken.append(free.get())
+                    if errors:
+                        return
+                steps = work(taken[0])
+                while not stop.is_set() and (step := next(steps, None)) is not None:
+                    results.put((step,))
+                free.put(taken.pop())
         except BaseException as error:
-            results.put(error)
+            errors.append(error)
+        finally:
+            if taken:
+                free.put(taken.pop())
+            results.put(None)
 
     # Not daemons: Python aborts if it shuts down while one of them is inside XLA.
     threads = [threading.Thread(target=run_tasks) for _ in range(len(lanes) + 1)]
@@ -59,9 +59,9 @@ def in_lanes(
     try:
         for _ in threads:
             while (item := results.get()) is not None:
-                if isinstance(item, BaseException):
-                    raise item
                 yield item[0]
+        if errors:
+            raise errors[0]
     except KeyboardInterrupt:
         interrupted = True
         raise
