@@ -27,7 +27,7 @@ from foldstates.torsion.skeleton import DIHEDRAL, Skeleton
 from foldstates.torsion.springs import dihedral_energy, total
 from foldstates_client.settings import Settings
 
-from .support.geometry import morph_faults, noisy_distogram
+from .support.geometry import close_alpha_carbons, morph_faults, noisy_distogram
 from .support.inputs import CLOSED_KINASE, OPEN_KINASE, bond_lengths, read_tsv
 
 OPEN = read_chain(OPEN_KINASE)
@@ -175,8 +175,13 @@ def test_modes_keep_bonds_and_reach_towards_the_closed_state():
     for sample in samples:
         np.testing.assert_allclose(bond_lengths(sample), bond_lengths(OPEN), atol=1e-6)
         assert score(sample, OPEN).rmsd > 1.5
-        assert pdist(sample.alpha_carbons).min() > 2.8
+        assert close_alpha_carbons(sample.alpha_carbons) == 0
     assert max(score(sample, CLOSED).tm_score for sample in samples) > 0.73
+
+
+def test_modes_stop_short_of_a_clash_that_the_restraints_would_allow(monkeypatch):
+    monkeypatch.setattr("foldstates.torsion.restraints._CONTACT_STIFFNESS", 1e-4)
+    assert not any(close_alpha_carbons(sample.alpha_carbons) for sample in bend(CLOSED, 8))
 
 
 def test_modes_repeat_with_a_seed_and_work_on_alpha_carbons_alone():

@@ -18,7 +18,7 @@ from ..torsion.restraints import Restraints
 from ..torsion.screws import Screws, local_turns
 from ..torsion.skeleton import Skeleton
 from ..torsion.springs import one_thread
-from ..torsion.steering import Steering
+from ..torsion.steering import Pose, Steering
 from .elastic_network import collectivity, softest_modes
 from .engine import Advance, Setup
 from .plan import PlannedSample
@@ -32,12 +32,18 @@ _LEAST_REACH = 0.2
 _LONGEST_STEP, _SHORTEST_STEP, _TRIES_PER_STEP = 2.0, 0.5, 5
 _COLLISION, _CLEARANCE = 3.5, 3.8
 # The walk ends before a bridge stretches, or atoms overlap, by more than the chain can bear.
-_MOST_STRAIN_ENERGY = 4.0
+_MOST_STRAIN_ENERGY, _CLOSEST_ALPHA_CARBONS = 4.0, 3.05
 
 
 class _Motion(NamedTuple):
     mixture: Float[np.ndarray, " modes"]  # In unit time it covers 1 Å of RMSD.
     distance: float
+
+
+def _close_pairs(points: Float[np.ndarray, "residues 3"], within: float, beyond: int) -> int:
+    """How many are `within` a distance, and `beyond` a separation along the chain."""
+    pairs = KDTree(points, balanced_tree=False).query_pairs(within, output_type="ndarray")
+    return int((np.diff(pairs) > beyond).sum())
 
 
 class ModesEngine:
@@ -76,12 +82,20 @@ class ModesEngine:
         while reached < distance and step >= _SHORTEST_STEP:
             target = min(distance, reached + step)
             pose = self._steering.steer(self._rest, turns, path.at(target))
-            if pose.worst_strain > _MOST_STRAIN_ENERGY:
+            if not self._bearable(pose):
                 step /= 2
             else:
                 atoms[self._whole.spine] = pose.atoms[self._main.spine]
                 turns, reached = pose.turns, target
         return self._whole.chain_of(self._whole.with_branches(atoms, self._internal))
+
+    def _bearable(self, pose: Pose) -> bool:
+        # Strain alone would let a contact that starts tight become a clash.
+        now, at_first = (
+            _close_pairs(points, _CLOSEST_ALPHA_CARBONS, beyond=1)
+            for points in (pose.atoms[self._main.alpha_carbons], self._points)
+        )
+        return pose.worst_strain <= _MOST_STRAIN_ENERGY and now <= at_first
 
     def _path(self, mixture: Float[np.ndarray, " modes"]) -> Screws:
         velocities, turns = (np.tensordot(mixture, x, 1) for x in (self._modes, self._mode_turns))
@@ -98,10 +112,7 @@ class ModesEngine:
             path = self._path(mixture)
             fastest_turn = np.quantile(np.linalg.norm(path.turns, axis=1), 0.9) + 1e-9
             distance = random.uniform(_LEAST_REACH, 1) * min(furthest, _LARGEST_TURN / fastest_turn)
-            tree = KDTree(path.at(float(distance)), balanced_tree=False)
-            collisions.append(
-                (np.diff(tree.query_pairs(_COLLISION, output_type="ndarray")) > 3).sum()
-            )
+            collisions.append(_close_pairs(path.at(float(distance)), _COLLISION, beyond=3))
             motions.append(_Motion(mixture, float(distance)))
 
         plausible = np.exp(-np.array(collisions) / np.sqrt(residues))
