@@ -19,6 +19,7 @@ from foldstates.network import device
 from foldstates.network.cost import bytes_needed
 from foldstates.network.features import make_features
 from foldstates.network.layers import shared_dropout
+from foldstates.runs.pipeline import complete_run
 from foldstates_client.settings import Settings
 
 from .support.inputs import SMALL_MSA, mutant_a3m
@@ -115,3 +116,24 @@ def test_profiles_equal_those_counted_one_row_at_a_time(seed, length, depth):
         counts[shared.argmax()] += np.eye(23)[msa.tokens[row]]
     expected = counts / counts.sum(axis=-1, keepdims=True)
     np.testing.assert_allclose(make_features(msa, draw).centres[..., 25:48], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("seconds_each", "updated_at"), [(5, [1, 2, 3, 4, 5]), (0.2, [1, 3, 5])])
+def test_states_follow_each_slow_sample_and_every_few_quick_ones(
+    seconds_each, updated_at, tmp_path
+):
+    made, updates = [], []
+
+    def sampler(_step, _path, report):
+        for number in range(1, 6):
+            made.append(number)
+            left = seconds_each * (5 - number)
+            report({"type": "progress", "done": number, "total": 5, "seconds_left": left})
+            report({"type": "sample", "number": number})
+
+    def analyst(_step, _path, report):
+        updates.append(len(made))
+        report({"type": "states", "samples": len(made)})
+
+    complete_run(tmp_path, lambda event: None, sampler=sampler, analyst=analyst)
+    assert updates[1:-2] == updated_at  # One step comes before the samples, and two after.

@@ -22,6 +22,8 @@ Step = Callable[[Any, Report], None]
 Executor = Callable[[Step, Any, Report], None]
 
 _TRIES = 3
+# Rewriting the tables for each quick sample would take longer than making it.
+_LEAST_SECONDS_PER_UPDATE = 0.3
 
 
 def _here(step: Step, argument: Any, report: Report) -> None:
@@ -50,7 +52,7 @@ def complete_run(
     path: Path, report: Report, *, sampler: Executor = _here, analyst: Executor = _here
 ) -> None:
     """Make the missing samples, reporting states as they form. What is made stays in any case."""
-    analysed = 0
+    analysed, seconds_per_sample = 0, 0.0
 
     def note_states(event: Event) -> None:
         nonlocal analysed
@@ -68,10 +70,15 @@ def complete_run(
         return None
 
     def follow(event: Event) -> None:
+        nonlocal seconds_per_sample
         report(event)
+        if event["type"] == "progress" and (left := event["total"] - event["done"]):
+            seconds_per_sample = event["seconds_left"] / left
         # An update takes in all that is on disk, so a quick sampler's events need not each wait.
-        if event["type"] == "sample" and event["number"] > analysed:
-            analyse(_update_states)
+        if event["type"] == "sample":
+            unseen_work = (event["number"] - analysed) * seconds_per_sample
+            if not analysed or unseen_work >= _LEAST_SECONDS_PER_UPDATE:
+                analyse(_update_states)
 
     analyse(_forget_earlier_run)
     try:
