@@ -47,10 +47,11 @@ def test_lists_of_proteins_as_people_save_them(tmp_path):
         '\ufeffName;MSA;Reference 1;Reference 2;Notes\r\n x ;"b.a3m";p.pdb:A;q.pdb;hm\r\n;;;;\r\n'
     )
     tables = []
-    for name, text in (("clean.tsv", clean), ("excel.csv", excel)):
+    titled = f"Protein\nRun\t3 May, by Jo\n\n{clean}"
+    for name, text in (("clean.tsv", clean), ("excel.csv", excel), ("titled.tsv", titled)):
         (tmp_path / name).write_bytes(text.encode())
         tables.append(read_proteins(tmp_path / name, None))
-    assert tables[0] == tables[1]
+    assert tables[0] == tables[1] == tables[2]
     assert tables[0][0].references == [f"{tmp_path}/p.pdb:A", f"{tmp_path}/q.pdb"]
 
 

@@ -20,6 +20,7 @@ from ..runs.job import ALIGNMENT_SUFFIXES, SEQUENCE_SUFFIXES, suffix_of
 from ..structures.reading import short_name
 
 _COLUMNS = ("name", "input", "sequence", "msa", "reference_1", "reference_2", "region", "run")
+_MOST_TITLE_LINES = 20
 _SYNONYMS = {"protein": "name", "ref1": "reference_1", "ref2": "reference_2", "models": "run"}
 _SYNONYMS |= {"reference1": "reference_1", "reference2": "reference_2", "structure": "input"}
 
@@ -57,19 +58,28 @@ def read_proteins(source: Path, msa: str | None) -> list[Protein]:
     return _with_msas(_with_folder_names(proteins), msa)
 
 
+def _column(heading: str) -> str:
+    key = re.sub(r"[\s-]+", "_", heading.strip().strip('"').lower())
+    return _SYNONYMS.get(key, key)
+
+
 def _rows(path: Path) -> list[dict[str, str]]:
-    text = read_text(path).decode(errors="replace").lstrip("\n")
-    delimiter = max("\t,;", key=text.partition("\n")[0].count)
+    lines = io.StringIO(read_text(path).decode(errors="replace").lstrip("\n")).readlines() or [""]
+    # Spreadsheets often have a title above the headings.
+    cells = (re.split("[\t,;]", line) for line in lines[:_MOST_TITLE_LINES])
+    named = [len(set(map(_column, row)).intersection(_COLUMNS)) for row in cells]
+    top = named.index(max(named))
+    delimiter = max("\t,;", key=lines[top].count)
     try:
-        headings, *rows = list(csv.reader(io.StringIO(text), delimiter=delimiter)) or [[]]
+        headings, *rows = csv.reader(lines[top:], delimiter=delimiter)
     except csv.Error as error:
         raise FoldStatesError(f"{path} cannot be read as a table: {error}") from error
-    keys = [re.sub(r"[\s-]+", "_", heading.strip().lower()) for heading in headings]
-    for line, row in enumerate(rows, 2):
+    keys = list(map(_column, headings))
+    for line, row in enumerate(rows, top + 2):
         if any(cell.strip() for cell in row[len(keys) :]):
             raise FoldStatesError(f"Line {line} of {path} has more cells than there are headings.")
     return [
-        {_SYNONYMS.get(key, key): cell.strip() for key, cell in zip(keys, row, strict=False)}
+        {key: cell.strip() for key, cell in zip(keys, row, strict=False)}
         for row in rows
         if any(cell.strip() for cell in row)
     ]
@@ -84,7 +94,7 @@ def _table(path: Path) -> list[Protein]:
         files = [row.get(key) for key in ("input", "msa", "run", "reference_1", "reference_2")]
         if not (row.get("sequence") or any(files)):
             raise FoldStatesError(
-                f"{path} has a row with nothing to sample. Its first line names the columns, "
+                f"{path} has a row with nothing to sample. Its headings name the columns, "
                 f"from among: {', '.join(_COLUMNS)}."
             )
         proteins.append(
