@@ -175,6 +175,7 @@ def test_modes_keep_bonds_and_reach_towards_the_closed_state():
     for sample in samples:
         np.testing.assert_allclose(bond_lengths(sample), bond_lengths(OPEN), atol=1e-6)
         assert score(sample, OPEN).rmsd > 1.5
+        assert pdist(sample.alpha_carbons).min() > 2.8
         assert close_alpha_carbons(sample.alpha_carbons) == 0
     assert max(score(sample, CLOSED).tm_score for sample in samples) > 0.73
 

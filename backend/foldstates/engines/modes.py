@@ -46,6 +46,10 @@ def _close_pairs(points: Float[np.ndarray, "residues 3"], within: float, beyond:
     return int((np.diff(pairs) > beyond).sum())
 
 
+def _clashes(alpha_carbons: Float[np.ndarray, "residues 3"]) -> int:
+    return _close_pairs(alpha_carbons, _CLOSEST_ALPHA_CARBONS, beyond=1)
+
+
 class ModesEngine:
     setup = Setup(device="CPU", precision="float64", weights=None)
 
@@ -59,6 +63,7 @@ class ModesEngine:
         self._internal = self._whole.measure(self._atoms)
         self._rest = self._main.measure(self._main.atoms_of(chain))
         self._points = chain.alpha_carbons[chain.resolved]
+        self._clashes_at_start = _clashes(self._points)
         stiffness, self._modes = softest_modes(self._points, _MODES)
         # The softest modes often just wave a tail. Favour those that move much of the chain.
         self._weights = collectivity(self._modes) / stiffness**_SOFTNESS_POWER
@@ -91,11 +96,8 @@ class ModesEngine:
 
     def _bearable(self, pose: Pose) -> bool:
         # Strain alone would let a contact that starts tight become a clash.
-        now, at_first = (
-            _close_pairs(points, _CLOSEST_ALPHA_CARBONS, beyond=1)
-            for points in (pose.atoms[self._main.alpha_carbons], self._points)
-        )
-        return pose.worst_strain <= _MOST_STRAIN_ENERGY and now <= at_first
+        clashes = _clashes(pose.atoms[self._main.alpha_carbons])
+        return pose.worst_strain <= _MOST_STRAIN_ENERGY and clashes <= self._clashes_at_start
 
     def _path(self, mixture: Float[np.ndarray, " modes"]) -> Screws:
         velocities, turns = (np.tensordot(mixture, x, 1) for x in (self._modes, self._mode_turns))
