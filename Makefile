@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint requirements/pins.txt
 HAS_CHIMERAX := import sys, sysconfig; sys.exit((sys.version_info[:2], sysconfig.get_platform()) != ((3, 11), 'linux-x86_64'))
 
-.PHONY: demo install install-cuda plugins test test-chimerax lint benchmark benchmark-gpu pins
+.PHONY: demo install install-cuda plugins test test-chimerax lint benchmark benchmark-gpu check-gpu pins
 .SECONDARY:
 
 demo: install
@@ -46,6 +46,10 @@ benchmark: .venv/installed .venv/colabfold-newest/installed
 benchmark-gpu: .venv/cuda .venv/colabfold-newest/cuda .venv/colabfold-1.6.3/cuda
 	$(BIN)/python -m benchmarks.gpu_table
 
+# It needs no GPU. Its environment is apart, since CUDA's libraries take 6 GB.
+check-gpu: .venv/check-gpu/installed
+	.venv/check-gpu/bin/python -m benchmarks.described_cards
+
 pins: install
 	$(PIP) uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --fork-strategy fewest --no-annotate \
@@ -73,6 +77,11 @@ pins: install
 
 .venv/cuda: .venv/installed
 	$(PIP) --editable ".[cuda]"
+	@touch $@
+
+.venv/check-gpu/installed: .venv/installed
+	$(BIN)/python -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --constraint requirements/pins.txt --editable ".[cuda]"
 	@touch $@
 
 .venv/colabfold-%/installed: .venv/installed requirements/colabfold-%.txt

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from foldstates.network import device
+from foldstates.network.blocks import BLOCKS
 from foldstates.network.cost import operations_per_pass
 
 from .problems import EXTRA_ROWS, timed, write_problem
@@ -23,12 +24,13 @@ OPERATIONS_PER_SAMPLE = 7e11  # Some two seconds.
 
 
 @cache
-def best_rate():
+def best_rates():
     """One short measurement can come out low, which would flatter our share."""
-    return max(device.matrix_product_rate.__wrapped__("float32") for _ in range(100))
+    return device.measured_product_rates(rounds=200)
 
 
 def row(folder, residues, depth, whole):
+    BLOCKS.update(extra_msa_stack=4, evoformer_iteration=48)
     per_block = operations_per_pass(residues, depth, EXTRA_ROWS) / 48
     affordable = [n for n in (2, 3, 4, 6, 12, 24, 48) if n * per_block <= OPERATIONS_PER_SAMPLE]
     blocks, recycles = (48, 3) if whole else (max(affordable, default=2), 0)
@@ -36,13 +38,16 @@ def row(folder, residues, depth, whole):
     ours, default = timed(problem), timed(problem, "newest")
     tuned = {name: timed(problem, "newest", **how)["warm"] for name, how in HAND_TUNED.items()}
     best = min(tuned, key=tuned.get)
-    work = operations_per_pass(residues, depth, problem["extra_rows"], problem["blocks"])
-    share = (recycles + 1) * work / ours["warm"] / best_rate()
+    exact = timed(problem, precision="float32")
+    BLOCKS["evoformer_iteration"], BLOCKS["extra_msa_stack"] = problem["blocks"]
+    work = operations_per_pass(residues, depth, problem["extra_rows"])
+    share = (recycles + 1) * work / ours["warm"] / best_rates()[ours["precision"]]
     return [
         residues,
         depth,
         blocks,
         f"{ours['warm']:.2f}",
+        f"{exact['warm']:.2f}",
         f"{default['warm']:.2f} ({default['warm'] / ours['warm']:.1f}×)",
         f"{tuned[best]:.2f} ({tuned[best] / ours['warm']:.2f}×; {best})",
         f"{share:.0%}",
@@ -56,10 +61,13 @@ def main():
     parser.add_argument("sizes", nargs="*", default=SIZES, metavar="RESIDUESxDEPTH")
     parser.add_argument("--whole", action="store_true", help="all 48 blocks, and 3 recycles")
     arguments = parser.parse_args()
-    print(f"Matrix products: {best_rate() / 1e9:.0f} GFLOP/s\n")
+    rates = (f"{rate / 1e9:.0f} in {dtype}" for dtype, rate in best_rates().items())
+    print(f"Matrix products, GFLOP/s: {', '.join(rates)}\n")
     print(
-        "| Residues | Depth | Blocks | FoldStates, s | ColabFold, s | ColabFold tuned, s "
-        "| Share of the rate | First sample, s | Peak GB |\n" + "|---" * 9 + "|"
+        "| Residues | Depth | Blocks | FoldStates, s | In float32, s | ColabFold, s "
+        "| ColabFold tuned, s | Share of the rate | First sample, s | Peak GB |\n"
+        + "|---" * 10
+        + "|"
     )
     with tempfile.TemporaryDirectory() as folder:
         for size in arguments.sizes:

@@ -1,88 +1,54 @@
-"""On a GPU: which fused kernels agree, the error of bfloat16, and the speed beside ColabFold's.
+"""On a GPU: a `standard` run of a new protein, beside ColabFold's network making the same samples.
 
-It tunes nothing and needs no network. To keep it short, the `standard` preset is timed at its
-least and greatest depth, and the depths between are interpolated for each program alike.
+Ours is a real run, from a new process to the report, with nothing compiled. To keep it short,
+ColabFold is timed at the least and the greatest depth, and the depths between are interpolated.
+It compiles once for each depth, and is charged for no features, files or clustering.
 """
 
 import argparse
-import pickle
+import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
 from foldstates.engines.plan import plan_samples
-from foldstates.msa.draw import Draw
-from foldstates.network import device, fused
-from foldstates.network.features import Features, make_features
-from foldstates.network.kernels import Compute
-from foldstates.network.model import Network
+from foldstates.network import device
+from foldstates.network.choice import chosen_compute
 from foldstates_client.settings import Settings
-from tests.support.inputs import read_msa
-from tests.support.standin import CASES
 
-from .problems import timed, whole_network, write_problem
+from .problems import figures, started, write_problem
 
 PEERS = ("1.6.3", "newest")
+DEPTHS = [planned.depth for planned in plan_samples(Settings())]
+ENDS = min(DEPTHS), max(DEPTHS)
 
 
-def print_kernels(residues):
-    on = device.current_device()
-    plain = Compute("bfloat16", device.chunk_budget(on))
-    print("| Operation | Kernel | Error over plain XLA's | |\n|---|---|---|---|")
-    for operation, kernels in fused.CANDIDATES.items():
-        for kernel in kernels:
-            found = fused.verdict(operation, kernel, plain, on, residues, 1)
-            outcome = "agrees" if found.agrees else found.failure[:90] or "disagrees"
-            print(f"| {operation} | {kernel.__name__} | {found.error_ratio:.2f} | {outcome} |")
-
-
-def print_errors(folder, peer_options):
-    case = np.load(CASES / "masked.npz")
-    draw = Draw(case["centre_rows"], case["masked_centres"], case["extra_rows"])
-    features = make_features(read_msa(CASES / "masked.a3m"), draw)
-
-    def ours(rule, precision):
-        (last,) = Network(whole_network(), rule, precision).passes([Features.stacked([features])])
-        return np.asarray(last.positions[0])
-
-    def print_miss(name, positions, exact):
-        misses = np.linalg.norm(np.asarray(positions) - exact, axis=-1)[case["atom_mask"]]
-        print(f"| {name} | {misses.mean():.4f} | {misses.max():.4f} |", flush=True)
-
-    print("\n| One pass of the `masked` case | Mean miss, Å | Largest |\n|---|---|---|")
-    print_miss("float32 against the reference", ours("replace", "float32"), case["positions_r0"])
-    exact = ours("add", "float32")  # ColabFold has only AlphaFold2's recycling rule.
-    print_miss("FoldStates, bfloat16", ours("add", "bfloat16"), exact)
-    problem = write_problem(folder, 24, 32, blocks=48, recycles=0, rounds=0)
-    Path(problem["features"]).write_bytes(pickle.dumps(features._asdict()))
-    for peer in PEERS:
-        positions = timed(problem, peer, **peer_options)["positions"]
-        print_miss(f"ColabFold {peer}, bfloat16", positions, exact)
-
-
-def print_speeds(folder, lengths, blocks, peer_options):
-    depths = [planned.depth for planned in plan_samples(Settings.parse({}))]
-    ends = min(depths), max(depths)
-    print("\n| Residues | Program | `standard`, s | Over ours | First sample, s | Peak GB |")
-    print("|---" * 6 + "|")
-    for residues in lengths:
-        results = {peer: [] for peer in (None, *PEERS)}
-        for depth in ends:
-            problem = write_problem(folder, residues, depth, blocks=blocks, recycles=3, rounds=1)
-            for peer, found in results.items():
-                found.append(timed(problem, peer, **(peer_options if peer else {})))
-        totals = {
-            peer: np.interp(depths, ends, [result["warm"] for result in found]).sum()
-            for peer, found in results.items()
-        }
-        for peer, (shallow, deep) in results.items():
-            print(
-                f"| {residues} | {f'ColabFold {peer}' if peer else 'FoldStates'} "
-                f"| {totals[peer]:.1f} | {totals[peer] / totals[None]:.2f} "
-                f"| {shallow['first']:.0f} | {deep['bytes'] / 1e9:.1f} |",
-                flush=True,
-            )
+def print_rows(home, residues, blocks, peer_options):
+    problems = []
+    for depth in ENDS:
+        (folder := home / str(depth)).mkdir(exist_ok=True)
+        problems.append(write_problem(folder, residues, depth, blocks=blocks, recycles=3, rounds=1))
+    ours = figures(started(problems[-1], "foldstates_run", home))
+    print(
+        f"| {residues} | FoldStates, {ours['kernels']} | {ours['first']:.0f} "
+        f"| {ours['whole']:.0f} | {ours['warm']:.1f} |",
+        flush=True,
+    )
+    processes = {peer: [started(p, peer, home, **peer_options) for p in problems] for peer in PEERS}
+    for process in (process for both in processes.values() for process in both):
+        process.stdout.readline()
+    for peer, both in processes.items():
+        shallow, deep = map(figures, both)
+        warm = np.interp(DEPTHS, ENDS, [shallow["warm"], deep["warm"]]).sum()
+        compiling = len(set(DEPTHS)) * min(shallow["compiling"], deep["compiling"])
+        whole = shallow["loading"] + compiling + warm
+        print(
+            f"| {residues} | ColabFold {peer} | {shallow['first']:.0f} "
+            f"| {whole:.0f} ({whole / ours['whole']:.1f}×) "
+            f"| {warm:.1f} ({warm / ours['warm']:.2f}×) |",
+            flush=True,
+        )
 
 
 def main():
@@ -91,13 +57,15 @@ def main():
     rehearse = parser.parse_args().rehearse
     if device.on_cpu() and not rehearse:
         parser.exit(1, "JAX finds no GPU. See `foldstates doctor`.\n")
-    print(f"{device.device_name()}\n")
-    peer_options = {} if device.on_cpu() else {"use_pallas": True}
-    print_kernels(20 if rehearse else 260)
-    with tempfile.TemporaryDirectory() as folder:
-        print_errors(Path(folder), peer_options)
-        lengths, blocks = ([12], 2) if rehearse else ([100, 260, 500], 48)
-        print_speeds(Path(folder), lengths, blocks, peer_options)
+    print(device.device_name())
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["FOLDSTATES_HOME"] = home
+        chosen_compute(None, lambda event: print(event["text"]))  # Once for a card, not a protein.
+        print("\n| Residues | Program | First sample, s | To the end, s | Warm, s |")
+        print("|---" * 5 + "|")
+        peer_options = {} if device.on_cpu() else {"use_pallas": True}
+        for residues in [12] if rehearse else [100, 260, 500]:
+            print_rows(Path(home), residues, 2 if rehearse else 48, peer_options)
 
 
 if __name__ == "__main__":

@@ -14,10 +14,9 @@ from pathlib import Path
 
 from foldstates.files import read_text
 from foldstates.msa.reading import parse_msa
-from foldstates.network import evoformer
+from foldstates.network import blocks, device
 from foldstates.network.cost import bytes_needed
-from foldstates.network.features import Features
-from foldstates.network.model import Network
+from tests.support.network import EXACT, folding
 from tests.support.standin import standin_parameters, with_fewer_blocks
 
 from .problems import EXTRA_ROWS, family, features
@@ -38,12 +37,13 @@ def time_a_large_msa():
 
 
 def peak_memory(residues, depth):
-    evoformer.EVOFORMER_BLOCKS = evoformer.EXTRA_BLOCKS = BLOCKS
+    blocks.BLOCKS.update(dict.fromkeys(blocks.BLOCKS, BLOCKS))
     whole = standin_parameters()  # It stays, to weigh as much as the whole network does.
     parameters = with_fewer_blocks(whole, BLOCKS, BLOCKS)
     inputs = features(parse_msa(family(depth + EXTRA_ROWS, residues), "family"), depth)
-    for _ in Network(parameters, "replace", "float32").passes([Features.stacked([inputs])] * 2):
-        pass
+    passes = folding(parameters, inputs, EXACT._replace(dtype=device.default_precision()))
+    for _ in range(2):
+        passes.next_pass({0: inputs})
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     estimate = bytes_needed(residues, depth, EXTRA_ROWS)
     print(

@@ -56,12 +56,28 @@ def write_problem(folder, residues, depth, *, blocks, recycles, rounds):
     }
 
 
-def timed(problem, peer=None, **options):
-    """FoldStates' figures, or those of the ColabFold in .venv/colabfold-PEER. Nothing is cached."""
-    python = ROOT / f".venv/colabfold-{peer}/bin/python" if peer else sys.executable
-    side = "colabfold" if peer else "foldstates"
-    command = [python, "-m", "benchmarks.timed_side", side, *map(json.dumps, (problem, options))]
-    with tempfile.TemporaryDirectory() as home:
-        settings = {"FOLDSTATES_HOME": home, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-        output = subprocess.check_output(command, cwd=ROOT, env=os.environ | settings)
+def started(problem, side, home, **options):
+    """A side of `timed_side`, or the ColabFold in .venv/colabfold-SIDE. It compiles, and waits."""
+    ours = side.startswith("foldstates")
+    python = sys.executable if ours else ROOT / f".venv/colabfold-{side}/bin/python"
+    arguments = side if ours else "colabfold", *map(json.dumps, (problem, options))
+    return subprocess.Popen(
+        [python, "-m", "benchmarks.timed_side", *arguments],
+        cwd=ROOT,
+        env=os.environ | {"FOLDSTATES_HOME": str(home), "XLA_PYTHON_CLIENT_PREALLOCATE": "false"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    )
+
+
+def figures(process):
+    output, _ = process.communicate(b"go\n")
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
     return json.loads(output.splitlines()[-1])
+
+
+def timed(problem, side="foldstates", **options):
+    """With nothing compiled beforehand."""
+    with tempfile.TemporaryDirectory() as home:
+        return figures(started(problem, side, home, **options))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from foldstates import FoldStatesError
 from foldstates.network.checkpoint import checked, read_checkpoint
-from foldstates.network.model import parameter_shapes
+from foldstates.network.packing import parameter_shapes
 
 from .support.inputs import read_tsv
 from .support.standin import CASES

@@ -1,4 +1,4 @@
-"""What a GPU would use, as far as a CPU can run it: kernels, batches, lanes, resting."""
+"""What a GPU would use, as far as a CPU can run it: batches, compiling, lanes, resting."""
 
 import os
 import subprocess
@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from functools import partial
+from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -15,109 +16,138 @@ from hypothesis import strategies as st
 
 import foldstates
 from foldstates.engines.lanes import in_lanes
-from foldstates.network import device, fused
-from foldstates.network.chunks import Chunks
-from foldstates.network.cost import batch_size, bytes_needed
-from foldstates.network.kernels import Compute, plain_attention
-from foldstates.network.model import Network
-from foldstates.runs.worker import Worker
+from foldstates.engines.pace import Pace
+from foldstates.network import compiled, device
+from foldstates.network.cost import filling_batch, smaller_batch
+from foldstates.network.features import NearestCentres
+from foldstates.network.model import Folding
+from foldstates.network.plain.chunks import Chunks
+from foldstates.network.stages import Stage, planned_bytes
 from foldstates.structures.reading import read_prediction
+from foldstates.worker import Worker
 
+from .support import rigged
 from .support.inputs import SMALL_MSA
-from .test_network_agreement import recorded
+from .support.network import EXACT
+from .support.standin import CASES, with_fewer_blocks, write_pickle
 
-PLAIN = Compute("bfloat16", 2**20)
-
-
-def verdict(operation, kernel, length=21):
-    return fused.verdict(operation, kernel, PLAIN, device.current_device(), length, 2)
+PADDED = EXACT._replace(padded=True)
 
 
-def test_cuequivariance_is_called_rightly():
-    assert verdict("biased_attention", fused.cuequivariance_attention).agrees
-    assert verdict("triangle_update", fused.cuequivariance_triangle_update).agrees
+@pytest.fixture
+def sample(parameters, tmp_path, monkeypatch):
+    """A run of a few blocks in float32. `batched`, it is made as on an old card."""
+    rigged.shrink(monkeypatch.setitem)
+    few = with_fewer_blocks(parameters, rigged.EVOFORMER_BLOCKS, rigged.EXTRA_BLOCKS)
+    weights = write_pickle(few, tmp_path / "few.npy")
+
+    def run(name, batched, **options):
+        compute = PADDED if batched else EXACT
+        monkeypatch.setattr("foldstates.engines.network.chosen_compute", lambda *_, **__: compute)
+        options = {"weights": weights, "samples": 5, "recycles": 1, "depths": 4} | options
+        return foldstates.sample(CASES / "masked.a3m", tmp_path / name, **options)
+
+    return run
 
 
-def test_cudnn_is_refused_on_a_cpu_and_its_call_is_right(monkeypatch):
-    refused = verdict("biased_attention", fused.cudnn_attention)
-    assert not refused.agrees
-    assert refused.failure
-    real = jax.nn.dot_product_attention
-    monkeypatch.setattr(
-        jax.nn, "dot_product_attention", lambda *arrays, scale, **_: real(*arrays, scale=scale)
-    )
-    for operation in ("biased_attention", "column_attention"):
-        assert verdict(operation, fused.cudnn_attention, length=13).agrees
+def watch_batches(monkeypatch, most=99):
+    """The size of each pass's batch. Memory runs out for more than `most`."""
+    sizes, real = [], Folding.next_pass
+
+    def next_pass(folding, features):
+        if len(features) > most:
+            raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
+        sizes.append(len(features))
+        return real(folding, features)
+
+    monkeypatch.setattr(Folding, "next_pass", next_pass)
+    return sizes
 
 
-def without_bias(query, key, value, bias, budget):
-    return plain_attention(query, key, value, None, budget)
-
-
-def one_nan(*arguments):
-    return plain_attention(*arguments).at[0, 0, 0, 0].set(np.nan)
-
-
-def wrong_on_small_heads(query, *others):
-    return plain_attention(query * (0.9 if query.shape[-1] == 8 else 1), *others)
-
-
-def test_a_kernel_that_disagrees_is_passed_over(monkeypatch):
-    wrong = (without_bias, one_nan, wrong_on_small_heads)
-    candidates = {"biased_attention": (*wrong, fused.cuequivariance_attention)}
-    monkeypatch.setattr(fused, "CANDIDATES", candidates)
-    chosen = fused.with_agreeing_kernels(PLAIN, device.current_device(), 21, 4, 2)
-    assert chosen == PLAIN._replace(biased_attention=fused.cuequivariance_attention)
-
-
-def test_the_network_on_fused_kernels_is_no_further_off_than_colabfolds(parameters, monkeypatch):
-    monkeypatch.setattr(device, "wants_fused_kernels", lambda: True)
-    case, _, features = recorded("masked")
-    chosen = fused.with_agreeing_kernels(PLAIN, device.current_device(), 24, 32, 1)
-    assert chosen.triangle_update is fused.cuequivariance_triangle_update
-    (prediction,) = Network(parameters, "replace", "bfloat16").passes([features])
-    misses = np.linalg.norm(prediction.positions[0] - case["positions_r0"], axis=-1)
-    assert misses[case["atom_mask"]].mean() < 0.3
-    assert misses[case["atom_mask"]].max() < 0.9
-
-
-def test_xla_knows_the_gpu_options():
-    assert jax.jit(lambda x: x + 1, compiler_options=device.GPU_COMPILER_OPTIONS)(1) == 2
-
-
-@pytest.mark.parametrize("strategy", ["clustering", "dropout"])
-def test_batches_give_the_samples_that_come_one_by_one(
-    strategy, weights_file, tmp_path, monkeypatch
-):
-    options = {"weights": weights_file, "samples": 3, "recycles": 1, "strategy": strategy}
-    alone = foldstates.sample(SMALL_MSA, tmp_path / "alone", depths=4, **options)
-    sizes, real = [], Network.passes
-
-    def passes(*arguments):
-        for prediction in real(*arguments):
-            sizes.append(len(prediction.plddt))
-            yield prediction
-
-    monkeypatch.setattr(Network, "passes", passes)
-    monkeypatch.setattr(device, "gains_from_batches", lambda: True)
-    monkeypatch.setattr("foldstates.network.cost._LARGEST_BATCH", 2)
-    together = foldstates.sample(SMALL_MSA, tmp_path / "together", depths=4, **options)
-    assert sizes == [2] * 4
-    for paths in zip(alone.samples, together.samples, strict=True):
+def assert_same_samples(first, second):
+    for paths in zip(first.samples, second.samples, strict=True):
         np.testing.assert_allclose(*(read_prediction(p).positions for p in paths), atol=0.005)
+
+
+@pytest.mark.parametrize("strategy", ["clustering", "shallow+dropout"])
+def test_batches_give_the_samples_that_come_one_by_one(strategy, sample, monkeypatch):
+    alone, sizes = sample("alone", False, strategy=strategy), watch_batches(monkeypatch)
+    assert_same_samples(alone, sample("together", True, strategy=strategy))
+    assert sizes == [4, 4, 1, 1]
+
+
+def test_running_out_of_memory_halves_the_batch(sample, monkeypatch):
+    whole, sizes, events = sample("whole", True), watch_batches(monkeypatch, most=3), []
+    assert_same_samples(whole, sample("halved", True, on_event=events.append))
+    assert sizes == [2, 2, 2, 2, 1, 1]
+    assert any("Memory ran out" in event.get("text", "") for event in events)
+
+
+def test_a_depth_that_is_compiled_does_not_wait_for_one_that_is_not(sample, monkeypatch):
+    real, sampled, order = compiled._load_or_compile, threading.Event(), []
+
+    def slowly(recipe, *rest):
+        assert getattr(recipe, "rows", 0) != 16 or sampled.wait(100)
+        return real(recipe, *rest)
+
+    def note(event):
+        if event["type"] == "sample":
+            order.append(event["number"])
+            sampled.set()
+
+    monkeypatch.setattr(compiled, "_load_or_compile", slowly)
+    monkeypatch.setattr(compiled, "_loaded", type(compiled._loaded)())
+    sample("run", True, depths="4,20", samples=2, on_event=note)
+    assert order == [2, 1]
+
+
+def test_a_batch_shrinks_until_the_compilers_plan_fits(monkeypatch):
+    rigged.shrink(monkeypatch.setitem)
+    stage, on = Stage("distogram", PADDED, 64, batch=13, memory=10**10), device.current_device()
+    whole = stage.compiled(on)
+    memory = planned_bytes(whole.run) // 3
+    smaller = stage._replace(memory=memory).compiled(on)
+    assert (whole.batch, smaller.batch) == (13, 4)
+    assert planned_bytes(smaller.run) <= memory
+
+
+def test_a_stored_program_is_not_traced_again_unless_it_is_damaged(monkeypatch):
+    recipe, on, traced, real = NearestCentres(11), device.host(), [], NearestCentres.compiled
+    monkeypatch.setattr(NearestCentres, "compiled", lambda *a: traced.append(1) or real(*a))
+    for times, damaged in ((1, False), (1, True), (2, False), (2, False)):
+        compiled._loaded.clear()
+        compiled.requested(recipe, on).result()
+        assert len(traced) == times
+        if damaged:
+            compiled._file(recipe, on).write_bytes(b"cut short")
+
+
+def test_the_estimate_follows_the_pace_of_the_nearest_length(monkeypatch):
+    compute, clock = EXACT._replace(budget=1), map(float, [0, 2, 10, 12, 20, 21])
+    monkeypatch.setattr("foldstates.engines.pace.time", SimpleNamespace(monotonic=clock.__next__))
+    short, long = Pace(compute, 50, cards=1), Pace(compute, 400, cards=1)
+    with short.working(10.0), short.working(10.0):  # Two lanes at once, and later one.
+        pass
+    with short.working(20.0):
+        pass
+    with long.working(70.0):
+        pass
+    short.keep()
+    long.keep()
+    assert [Pace(compute, n, 1).operations_per_second() for n in (90, 250)] == [10, 70]
 
 
 ON_TWO_DEVICES = """
 import sys, jax, foldstates
 from foldstates.network import device
-from foldstates.network.model import Network
+from foldstates.network.model import Folding
 device.lanes = lambda _: jax.devices()
-real = Network.passes
-def passes(*arguments):
-    for prediction in real(*arguments):
-        print(prediction.plddt.device.id)
-        yield prediction
-Network.passes = passes
+real = Folding.next_pass
+def next_pass(folding, features):
+    made = real(folding, features)
+    print(*(folded.plddt.device.id for folded in folding._folded.values()))
+    return made
+Folding.next_pass = next_pass
 foldstates.sample(*sys.argv[1:3], weights=sys.argv[3], samples=5, recycles=0, depths=4)
 """
 
@@ -134,12 +164,12 @@ def test_two_devices_share_a_run_and_give_the_same_samples(weights_file, tmp_pat
     assert [p.read_bytes() for p in one.samples] == [p.read_bytes() for p in two.samples]
 
 
-@given(st.integers(5, 1200), st.integers(1, 5120), st.integers(1, 200), st.integers(4, 80))
-def test_a_batch_fits_and_leaves_few_places_empty(residues, centres, samples, gigabytes):
-    size = batch_size(residues, centres, 1024, samples=samples, memory=gigabytes * 10**9)
-    assert 1 <= size <= samples
-    assert size == 1 or size * bytes_needed(residues, centres, 1024) <= gigabytes * 10**9
-    assert -samples % size < -(-samples // size)
+@given(st.integers(8, 1200), st.integers(1, 5120), st.integers(1, 150), st.floats(0, 0.999))
+def test_a_batch_leaves_few_places_empty_and_can_always_shrink(residues, rows, cores, share):
+    size = filling_batch(residues, rows, cores)
+    assert -13 % size < -(-13 // size)
+    assert size <= filling_batch(residues, rows, 2 * cores) <= 13
+    assert size == 1 or 1 <= smaller_batch(size, share) < size
 
 
 @given(st.integers(1, 23), st.integers(1, 30), st.integers(0, 1))

@@ -15,7 +15,7 @@ import pytest
 import foldstates
 from foldstates import FoldStatesError
 from foldstates.network import device
-from foldstates.network.model import Network
+from foldstates.network.model import Folding
 from foldstates.runs.pipeline import sole_use
 from foldstates.structures.models import model_from_frames
 from foldstates.structures.reading import read_chain
@@ -127,13 +127,12 @@ def fold(out, weights_file, events, samples=4):
 
 def spoil_passes(monkeypatch, spoil):
     """`spoil` gets the number of the call, from 1, and the real prediction."""
-    real, calls = Network.passes, iter(range(1, 100))
+    real, calls = Folding.next_pass, iter(range(1, 100))
 
-    def passes(*arguments):
-        call = next(calls)
-        return (spoil(call, prediction) for prediction in real(*arguments))
+    def next_pass(*arguments):
+        return {seed: spoil(next(calls), made) for seed, made in real(*arguments).items()}
 
-    monkeypatch.setattr(Network, "passes", passes)
+    monkeypatch.setattr(Folding, "next_pass", next_pass)
     monkeypatch.setattr(device, "lanes", lambda _: [device.current_device()])  # Calls in order.
 
 

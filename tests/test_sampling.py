@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 
-import haiku as hk
 import jax
 import numpy as np
 import pytest
@@ -17,8 +16,9 @@ from foldstates.msa.draw import draw_rows
 from foldstates.msa.reading import parse_msa
 from foldstates.network import device
 from foldstates.network.cost import bytes_needed
+from foldstates.network.evoformer import dropout_factors
 from foldstates.network.features import make_features
-from foldstates.network.layers import shared_dropout
+from foldstates.network.seam import Live
 from foldstates.runs.pipeline import complete_run
 from foldstates_client.settings import Settings
 
@@ -82,14 +82,37 @@ def test_seven_samples_are_seven(weights_file, tmp_path):
     assert not any(state.reliable for state in run.states)
 
 
-def test_dropout_shares_its_mask_along_rows_and_keeps_the_mean():
-    dropout = hk.transform(lambda x: shared_dropout(0.25, 200, 128)(x))
-    ones = jax.numpy.ones((3, 200, 128))
-    dropped = np.asarray(dropout.apply({}, jax.random.key(0), ones))
-    assert (dropped == dropped[0]).all()
-    assert (dropped == 0).mean() == pytest.approx(0.25, abs=0.01)
-    assert dropped.mean() == pytest.approx(1, abs=0.015)
-    np.testing.assert_array_equal(dropout.apply({}, None, ones), ones)
+def test_dropout_has_the_papers_rates_keeps_the_mean_and_ignores_padding():
+    factors, padded = (dropout_factors(jax.random.key(0), Live(3, 200), n, 256) for n in (200, 216))
+    for rate, own, with_padding in zip([0.15, *[0.25] * 4], factors, padded, strict=True):
+        assert (own == 0).mean() == pytest.approx(rate, abs=0.01)
+        assert own.mean() == pytest.approx(1, abs=0.015)
+        np.testing.assert_array_equal(with_padding[:200], own)
+    assert len({own.tobytes() for own in factors}) == 5
+
+
+def test_early_stop_leaves_off_after_the_pass_that_moved_little(weights_file, tmp_path):
+    def made(name, **options):
+        options |= {"weights": weights_file, "samples": 1}
+        return foldstates.sample(SMALL_MSA, tmp_path / name, **options).samples[0].read_bytes()
+
+    assert made("loose", early_stop=10) == made("two passes", recycles=1) != made("four passes")
+    assert made("strict", early_stop=0.001) == made("four passes")
+
+
+def test_a_run_resumes_in_its_own_precision_whatever_the_default(
+    weights_file, tmp_path, monkeypatch
+):
+    def run(name, default):
+        monkeypatch.setattr(device, "default_precision", lambda: default)
+        options = {"weights": weights_file, "samples": 2, "recycles": 0}
+        return foldstates.sample(SMALL_MSA, tmp_path / name, **options)
+
+    last = run("stored", "float32").samples[-1]
+    content = last.read_bytes()
+    last.unlink()
+    assert run("stored", "bfloat16").record["precision"] == "float32"
+    assert last.read_bytes() == content != run("new", "bfloat16").samples[-1].read_bytes()
 
 
 def test_a_job_that_cannot_fit_is_refused_with_what_would(tmp_path, monkeypatch):
@@ -102,12 +125,12 @@ def test_a_job_that_cannot_fit_is_refused_with_what_would(tmp_path, monkeypatch)
     assert bytes_needed(200, depth, 76) <= 2e9 < bytes_needed(200, depth + 1, 76)
 
 
-@given(st.integers(0, 10**6), st.integers(1, 70), st.integers(1, 12))
+@given(st.integers(0, 10**6), st.integers(1, 70), st.sampled_from([1, 2, 7, 12, 530]))
 @settings(max_examples=10)
 def test_profiles_equal_those_counted_one_row_at_a_time(seed, length, depth):
     random = np.random.default_rng(seed)
     query = "".join(random.choice(list("ACDX"), length))
-    msa = parse_msa(mutant_a3m(query, rows=40, seed=seed), "x")
+    msa = parse_msa(mutant_a3m(query, rows=depth + 28, seed=seed), "x")
     draw = draw_rows(msa, depth=depth, extra_depth=5, mask_fraction=0.3, random=random)
     centres = draw.masked_centres
     counts = np.eye(23)[centres]

@@ -2,11 +2,15 @@
 
 from foldstates_client.errors import FoldStatesError
 
-__all__ = ["Crashed", "FoldStatesError", "SampleFailed"]
+__all__ = ["Crashed", "FoldStatesError", "OutOfMemory", "SampleFailed"]
 
 
 class Crashed(FoldStatesError):
-    """A process died or ran out of memory. A fresh try may work."""
+    """A process died, or its kernels failed. A fresh try may work."""
+
+
+class OutOfMemory(Crashed):
+    pass
 
 
 class SampleFailed(FoldStatesError):

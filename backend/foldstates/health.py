@@ -14,6 +14,7 @@ from foldstates_client.setup.gpu import find_gpu
 from foldstates_client.setup.health import Check
 from foldstates_weights import CATALOGUE
 
+from .events import Event
 from .places import cache_folder, cached_weights, runs_folder
 
 _LEAST_FREE_GB = 1
@@ -23,7 +24,9 @@ def checks() -> Iterator[Check]:
     libraries = ", ".join(f"{name} {version(name)}" for name in ("jax", "numpy", "gemmi", "pyzmq"))
     text = f"FoldStates {version('foldstates')}, Python {platform.python_version()}, {libraries}"
     yield Check("Backend", "ok", text)
-    yield _device()
+    yield (found := _device())
+    if found.status != "problem":
+        yield _kernels()
     yield _weights()
     yield _disk()
     yield _server()
@@ -33,7 +36,7 @@ def _device() -> Check:
     try:
         from .network import device
 
-        device.matrix_product_rate(device.default_precision())  # Proves that it computes.
+        device.measured_product_rates(rounds=1)  # Proves that it computes.
     except Exception as error:  # A broken driver or JAX fails in many ways.
         advice = "Install the backend again. With an NVIDIA GPU, update its driver first."
         return Check("Device", "problem", f"JAX does not work: {error}", advice)
@@ -49,6 +52,26 @@ def _device() -> Check:
         f'{sys.executable} -m pip install "jax[cuda12]=={version("jax")}"'
     )
     return Check("Device", "note", f"{text}. The {gpu.name} is not in use.", advice)
+
+
+def _kernels() -> Check:
+    from .network import device
+    from .network.choice import chosen_compute
+    from .network.fused.wanted import wanted_kernels
+
+    said: list[Event] = []
+    kernels = chosen_compute(None, said.append).kernels
+    if kernels != "plain":
+        return Check("Kernels", "ok", f"{kernels.capitalize()}, and they agree with plain XLA.")
+    if said:
+        return Check("Kernels", "note", said[-1]["text"], "A newer NVIDIA driver may help.")
+    if device.on_cpu() or not device.has_bfloat16() or wanted_kernels(None) != "plain":
+        return Check("Kernels", "ok", "Plain XLA. The fused kernels need an Ampere or newer GPU.")
+    advice = (
+        "Unless FOLDSTATES_KERNELS forbids them, install the backend again from the viewer's Setup "
+        'tab, or run pip install ".[cuda]" in a clone.'
+    )
+    return Check("Kernels", "note", "Plain XLA. The faster fused kernels are not in use.", advice)
 
 
 def _weights() -> Check:

@@ -169,11 +169,18 @@ class Settings:
         "the numbers of MSA rows to draw, in place of the preset's",
     )
     recycles: int = _option(3, _between(int, 0, 100), "passes through the network after the first")
+    early_stop: float | None = _option(
+        None,
+        _between(float, 0.001, 10),
+        "leave off recycling once a pass changes the Cα distances by less than this, in Å",
+    )
     mask_fraction: float = _option(
         0.15, _between(float, 0, 1), "the share of drawn MSA letters that is masked"
     )
     precision: str | None = _option(
-        None, _one_of("float32", "bfloat16"), "float32 on a CPU and bfloat16 on a GPU unless given"
+        None,
+        _one_of("float32", "bfloat16"),
+        "bfloat16 where the device is faster at it, unless given",
     )
     save_distograms: bool | None = _option(
         None, YES_OR_NO, "keep each sample's distogram, for `foldstates fold` and for repair"

@@ -23,7 +23,8 @@ def counted(number: int, noun: str) -> str:
 def engine_text(engine: str, setup: dict[str, Any]) -> str:
     if weights := setup["weights"]:
         engine += f" ({weights['name']}, sha256 {weights['sha256'][:12]}, {setup['precision']})"
-    return f"{engine} on the {setup['device']}"
+    kernels = {None: "", "plain": ""}.get(setup.get("kernels"), f", {setup.get('kernels')} kernels")
+    return f"{engine} on the {setup['device']}{kernels}"
 
 
 def start_text(started: dict[str, Any]) -> str:

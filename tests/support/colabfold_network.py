@@ -21,7 +21,9 @@ def colabfold_batch(features):
         [names.index(atom) if atom in names else 0 for atom in residue_constants.atom_types]
         for names in names14
     ]
-    deletions = np.asarray(features.extra_deletions, np.float32)
+    # It cannot do without extra rows. Its own pipeline pads them, and masks the padding.
+    padding = (0, int(len(features.extra_tokens) == 0)), (0, 0)
+    deletions = np.pad(np.asarray(features.extra_deletions, np.float32), padding)
     return {
         "aatype": types,
         "residue_index": np.arange(length),
@@ -29,8 +31,8 @@ def colabfold_batch(features):
         "target_feat": np.eye(22, dtype=np.float32)[types + 1],
         "msa_feat": features.centres,
         "msa_mask": np.ones(features.centres.shape[:2], np.float32),
-        "extra_msa": np.asarray(features.extra_tokens, np.int32),
-        "extra_msa_mask": np.ones(deletions.shape, np.float32),
+        "extra_msa": np.pad(np.asarray(features.extra_tokens, np.int32), padding),
+        "extra_msa_mask": np.pad(np.ones(features.extra_tokens.shape, np.float32), padding),
         "extra_has_deletion": np.minimum(deletions, 1),
         "extra_deletion_value": np.arctan(deletions / 3) * np.float32(2 / np.pi),
         "atom14_atom_exists": residue_constants.restype_atom14_mask[types],
@@ -57,18 +59,24 @@ class ColabFoldNetwork:
         forward = hk.transform(lambda batch: modules.AlphaFold_noE(model)(batch, is_training=False))
         self.apply = jax.jit(forward.apply)
 
+    def compile(self, features):
+        """JAX keeps the code for the first call."""
+        self.apply.lower(*self._arguments(features, None)).compile()
+
     def passes(self, features_by_pass):
         """Yield the peer's outputs after each pass."""
-        length = len(features_by_pass[0].residue_types)
-        previous = {
+        previous = None
+        for features in features_by_pass:
+            outputs = jax.block_until_ready(self.apply(*self._arguments(features, previous)))
+            previous = outputs["prev"]
+            yield outputs
+
+    def _arguments(self, features, previous):
+        length = len(features.residue_types)
+        previous = previous or {
             "prev_msa_first_row": np.zeros((length, 256), np.float32),
             "prev_pair": np.zeros((length, length, 128), np.float32),
             "prev_pos": np.zeros((length, 37, 3), np.float32),
         }
-        for features in features_by_pass:
-            batch = {**colabfold_batch(features), "prev": previous}
-            outputs = jax.block_until_ready(
-                self.apply(self.parameters, jax.random.PRNGKey(0), batch)
-            )
-            previous = outputs["prev"]
-            yield outputs
+        batch = {**colabfold_batch(features), "prev": previous}
+        return self.parameters, jax.random.PRNGKey(0), batch

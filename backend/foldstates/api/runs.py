@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from ..runs.job import job_from_files
 from ..runs.pipeline import complete_run, sole_use, start_run
 from ..runs.results import Results
 from ..runs.review import measured_results
+from ..runs.samplers import own_sampler, warming_up
 from ..states.comparison import Score
 from ..structures.ensembles import files_at, read_ensemble
 from ..structures.reading import read_chain
@@ -62,11 +64,13 @@ def sample(
     **options: object,
 ) -> Run:
     """Sample a chain's conformations into the folder `out`, as `foldstates sample` does."""
-    job = job_from_files(source, msa, _listed(compare), Settings.parse(options), on_event)
-    folder = _absolute(out)
-    with sole_use(folder):
-        start_run(job, folder, on_event)
-        complete_run(folder, on_event)
+    settings, folder = Settings.parse(options), _absolute(out)
+    with own_sampler(settings) as sampler:
+        meanwhile = partial(warming_up, sampler, settings)
+        job = job_from_files(source, msa, _listed(compare), settings, on_event, meanwhile)
+        with sole_use(folder):
+            start_run(job, folder, on_event)
+            complete_run(folder, on_event, sampler=sampler)
     return open_run(folder)
 
 

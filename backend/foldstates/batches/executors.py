@@ -7,11 +7,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
+from foldstates_client.settings import Settings
+
 from ..errors import FoldStatesError
 from ..events import Event, Report
 from ..files import SCRATCH_FILES, write_atomically
-from ..runs.pipeline import Executor
-from ..runs.worker import Worker
+from ..runs.samplers import own_sampler
+from ..worker import Executor, Worker
 
 # It gets its argument, where to report, and what executes the steps that use the network.
 Work = Callable[[Any, Report, Executor], Any]
@@ -96,5 +98,6 @@ def _on_a_worker(token: Path, work: Work, argument: Any) -> Any:
 
     if not token.exists():
         return FoldStatesError(f"A worker cannot see {token.parent}. It must be on a shared disk.")
-    with _ONE_AT_A_TIME:  # One run uses all of a worker's devices, however many threads it has.
-        return attempt(work, argument, ignore, lambda step, given, report: step(given, report))
+    # One run uses all of a worker's devices, however many threads it has.
+    with _ONE_AT_A_TIME, own_sampler(Settings()) as sampler:
+        return attempt(work, argument, ignore, sampler)

@@ -13,10 +13,11 @@ from ..msa.reading import typed_sequence
 from ..runs.folder import CLUTTER, RunFolder
 from ..runs.importing import import_job, import_models
 from ..runs.job import Job, job_for_chain, job_from_files
-from ..runs.pipeline import Executor, complete_run, sole_use, start_run
+from ..runs.pipeline import complete_run, sole_use, start_run
 from ..structures.chain import Chain
 from ..structures.ensembles import files_at, read_ensemble
 from ..structures.reading import read_chain
+from ..worker import Executor
 from .executors import Runner, attempt
 from .proteins import Protein
 

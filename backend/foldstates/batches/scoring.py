@@ -11,12 +11,12 @@ from foldstates_client.settings import IMPORTED
 from ..errors import FoldStatesError
 from ..events import Event, Report, notice
 from ..runs.folder import RunFolder
-from ..runs.pipeline import Executor
 from ..runs.results import Results
 from ..runs.review import require_samples
 from ..states.comparison import score, tm_align
 from ..states.motion import motion_between
 from ..structures.reading import read_chain
+from ..worker import Executor
 
 ALL = "all"
 NEAR = 0.8  # The paper's TM-score between two structures of one conformation.
@@ -107,12 +107,11 @@ def _compare_embeddings(argument: tuple[Path, list[int]], report: Report) -> Non
     from ..engines.network import NetworkEngine
 
     run = RunFolder(argument[0])
-    engine = NetworkEngine(run.chain, run.read_msa(), run.settings, report)
+    wanted = [run.plan[number - 1] for number in argument[1]]
+    engine = NetworkEngine(run.chain, run.read_msa(), run.as_computed, report, wanted)
     if (engine.setup.weights or {})["sha256"] != run.record["weights"]["sha256"]:
         raise FoldStatesError("The weights are no longer those that made the run.")
-    (single, pair), (other_single, other_pair) = (
-        engine.embeddings(run.plan[n - 1]) for n in argument[1]
-    )
+    (single, pair), (other_single, other_pair) = map(engine.embeddings, wanted)
     sizes = np.linalg.norm(single, axis=1) * np.linalg.norm(other_single, axis=1)
     report(
         {

@@ -15,6 +15,7 @@ class Setup(NamedTuple):
     device: str
     precision: str
     weights: dict[str, str] | None  # name and sha256
+    kernels: str | None = None  # The network's: plain, fused or interpreted.
 
 
 class Advance(NamedTuple):
@@ -31,5 +32,8 @@ class Engine(Protocol):
 
     def estimated_seconds(self, planned: PlannedSample) -> float: ...
 
-    def samples(self, wanted: Sequence[PlannedSample]) -> Generator[Advance, None, None]:
-        """Make the samples, in any order. Each ends with an advance that has its outcome."""
+    def samples(self, wanted: Sequence[PlannedSample]) -> Generator[list[Advance], None, None]:
+        """Make the samples, in any order. Each ends with an advance that has its outcome.
+
+        Advances that happen at one moment come in one list.
+        """

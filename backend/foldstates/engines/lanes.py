@@ -1,9 +1,8 @@
-"""Making several samples at once: a thread for each GPU, or for each core of a CPU."""
+"""Making several samples at once: threads for each GPU, or for each core of a CPU."""
 
 import queue
 import threading
-from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 Task = TypeVar("Task")
@@ -12,20 +11,30 @@ Result = TypeVar("Result")
 
 
 def in_lanes(
-    tasks: Sequence[Task],
+    tasks: Iterable[Task],
     lanes: Sequence[Lane],
     prepare: Callable[[Task], Callable[[Lane], Iterator[Result]]],
+    head_start: bool = False,
 ) -> Generator[Result, None, None]:
     """Give, in the caller's thread, what the tasks yield. They start in order.
 
     `prepare` does a task's work on the host while the lanes are busy, and returns the rest.
     After an error no task starts, and those under way finish before it is raised. So the first
-    task left unfinished is one that failed.
+    task left unfinished is one that failed. With a `head_start`, the first task runs alone.
     """
-    waiting, stop, next_in_line = deque(tasks), threading.Event(), threading.Lock()
+    waiting, stop, next_in_line = iter(tasks), threading.Event(), threading.Lock()
     free: queue.SimpleQueue[Lane] = queue.SimpleQueue()
-    for lane in lanes:
-        free.put(lane)
+    free.put(lanes[0])
+    held_back = list(lanes[1:])
+
+    def give_back(*taken: Lane) -> None:
+        while held_back:  # Only the first lane is at work until this has happened.
+            taken = (*taken, held_back.pop(0))
+        for lane in taken:
+            free.put(lane)
+
+    if not head_start:
+        give_back()
     results: queue.SimpleQueue[tuple[Result] | None] = queue.SimpleQueue()
     errors: list[BaseException] = []
 
@@ -34,21 +43,21 @@ def in_lanes(
         try:
             while True:
                 with next_in_line:
-                    if not waiting or errors or stop.is_set():
+                    if errors or stop.is_set() or (task := next(waiting, None)) is None:
                         return
-                    work = prepare(waiting.popleft())
+                    work = prepare(task)
                     taken.append(free.get())
                     if errors:
                         return
                 steps = work(taken[0])
                 while not stop.is_set() and (step := next(steps, None)) is not None:
                     results.put((step,))
-                free.put(taken.pop())
+                give_back(taken.pop())
         except BaseException as error:
             errors.append(error)
         finally:
             if taken:
-                free.put(taken.pop())
+                give_back(taken.pop())
             results.put(None)
 
     # Not daemons: Python aborts if it shuts down while one of them is inside XLA.

@@ -73,8 +73,8 @@ class ModesEngine:
     def estimated_seconds(self, planned: PlannedSample) -> float:
         return 0.02 + len(self._points) / 6000
 
-    def samples(self, wanted: Sequence[PlannedSample]) -> Generator[Advance, None, None]:
-        return (Advance(planned, 1.0, self.sample(planned)) for planned in wanted)
+    def samples(self, wanted: Sequence[PlannedSample]) -> Generator[list[Advance], None, None]:
+        return ([Advance(planned, 1.0, self.sample(planned))] for planned in wanted)
 
     @one_thread()
     def sample(self, planned: PlannedSample) -> Chain:

@@ -1,101 +1,107 @@
 """The `cfold` and `alphafold2` engines: the network, on random draws from an MSA."""
 
-from collections import Counter, defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import replace
-from functools import cache, lru_cache
 from itertools import chain as joined
-from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 from jaxtyping import Float
+from scipy.spatial.distance import pdist
 from scipy.special import softmax
 
 from foldstates_client.settings import Settings
-from foldstates_weights import Checkpoint, checkpoint_for
+from foldstates_weights import checkpoint_for
 
-from ..errors import Crashed, SampleFailed
-from ..events import Report
+from ..errors import Crashed, FoldStatesError, OutOfMemory, SampleFailed
+from ..events import Report, notice
 from ..msa.alignment import Alignment
 from ..msa.draw import draw_rows
 from ..network import device
-from ..network.cost import batch_size, bytes_needed, check_fit, operations_per_pass
+from ..network.choice import chosen_compute
+from ..network.cost import operations_per_pass
 from ..network.features import Features, make_features
 from ..network.heads import DISTOGRAM_EDGES
-from ..network.model import Network, Prediction
-from ..network.weights import fetch_weights, load_weights
+from ..network.model import Folding, Form, Network, Prediction
+from ..network.weights import fetch_weights, require_file
 from ..structures.chain import Chain
-from ..structures.residues import HAS_ATOM
+from ..structures.residues import CA, HAS_ATOM
 from ..torsion.distogram import Distogram
 from .engine import Advance, Setup
 from .lanes import in_lanes
+from .pace import Pace
 from .plan import PlannedSample, plan_samples
+from .preparing import loaded_weights, start_compiling, weights_path
 from .strategies import strategy_named, uses_dropout
 
-# The share of a device's matrix-product rate that the network reaches. The GPU's is a guess.
-_CPU_EFFICIENCY, _GPU_EFFICIENCY = 0.65, 0.1
-_MOST_PROBLEMS_COMPILED = 3
-_problems_compiled: set[tuple[int, int]] = set()
-
-
-@lru_cache(maxsize=1)
-def _warm_networks(
-    checkpoint: Checkpoint, path: Path, precision: str, _changed: tuple[int, int] | None
-) -> tuple[Callable[[Any], Network], str]:
-    """The network for any device and its file's hash, kept until the file changes."""
-    parameters, sha256 = load_weights(checkpoint, path)
-    return cache(lambda on: Network(parameters, checkpoint.recycling, precision, on)), sha256
-
-
-def _make_room_for(problem: tuple[int, int]) -> None:
-    """Each size of problem leaves 35 MB or more of compiled code. The disk keeps it too."""
-    if problem not in _problems_compiled and len(_problems_compiled) == _MOST_PROBLEMS_COMPILED:
-        _problems_compiled.clear()
-        jax.clear_caches()
-    _problems_compiled.add(problem)
+_FEATURE_THREADS = 4
+Batch = list[PlannedSample]
 
 
 class NetworkEngine:
-    def __init__(self, chain: Chain, msa: Alignment, settings: Settings, report: Report) -> None:
-        self._chain, self._msa, self._settings = chain, msa, settings
-        _make_room_for((len(chain), msa.depth))
-        self._checkpoint = checkpoint_for(settings.engine, settings.model)
-        self._plan, self._begun = plan_samples(settings, msa), False
-        self._forms = Counter(map(self._form, self._plan))
-        deepest = max(map(self._rows, self._plan))
-        check_fit(len(chain), *deepest, device.memory_bytes(), device.device_name())
-        self._lanes = device.lanes(bytes_needed(len(chain), *deepest))
-        precision = settings.precision or device.default_precision()
+    def __init__(
+        self,
+        chain: Chain,
+        msa: Alignment,
+        settings: Settings,
+        report: Report,
+        wanted: Sequence[PlannedSample] | None = None,
+        *,
+        crashed: bool = False,
+    ) -> None:
+        """It starts compiling for the `wanted` samples: all that are planned, unless given."""
+        self._chain, self._msa, self._settings, self._report = chain, msa, settings, report
+        checkpoint, path = checkpoint_for(settings.engine, settings.model), weights_path(settings)
         if settings.weights:
-            path = Path(settings.weights).expanduser()
-        else:
-            path = fetch_weights(self._checkpoint, report)
-        changed = (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
-        self._network_on, sha256 = _warm_networks(self._checkpoint, path, precision, changed)
-        self.setup = Setup(device.device_name(), precision, {"name": path.name, "sha256": sha256})
+            require_file(path)
+        compute = chosen_compute(settings.precision, report, crashed=crashed)
+        self._network = Network(len(chain), checkpoint, compute)
+        wanted = plan_samples(settings, msa) if wanted is None else wanted
+        self._lanes = start_compiling(self._network, list(map(self._form, wanted)))
+        if not settings.weights:
+            fetch_weights(checkpoint, report)
+        self._weights, sha256 = loaded_weights(self._network, path, self._lanes)
+        weights = {"name": path.name, "sha256": sha256}
+        self.setup = Setup(device.device_name(), compute.dtype, weights, compute.kernels)
+        self._pace = Pace(compute, len(chain), cards=len(self._weights))
+        self._rate = self._pace.operations_per_second()
+        self._begun, self._batched, self._halvings = False, False, 0
 
     def estimated_seconds(self, planned: PlannedSample) -> float:
-        operations = operations_per_pass(len(self._chain), *self._rows(planned))
-        efficiency = _CPU_EFFICIENCY if device.on_cpu() else _GPU_EFFICIENCY * len(self._lanes)
-        rate = efficiency * device.matrix_product_rate(self.setup.precision)
-        return (self._settings.recycles + 1) * operations / rate
+        return (self._settings.recycles + 1) * self._operations(planned) / self._rate
 
-    def samples(self, wanted: Sequence[PlannedSample]) -> Generator[Advance, None, None]:
-        batches = self._batches(wanted)
-        # The first has the whole CPU, so that there is soon something to look at.
-        alone = 1 if device.on_cpu() and not self._begun else 0
-        self._begun = True
-        for part in (batches[:alone], batches[alone:]):
-            yield from in_lanes(part, self._lanes, self._prepare)
+    def samples(self, wanted: Sequence[PlannedSample]) -> Generator[list[Advance], None, None]:
+        left = dict.fromkeys(wanted)
+        while left:
+            # The first batch has the device to itself, so that there is soon something to see.
+            head_start, self._begun = not self._begun, True
+            lanes = in_lanes(self._batches(list(left)), self._lanes, self._prepare, head_start)
+            try:
+                for advances in lanes:
+                    for ended in (one for one in advances if one.outcome is not None):
+                        del left[ended.planned]
+                    yield advances
+            except OutOfMemory:
+                if not self._take_less_memory():
+                    raise
+            except FoldStatesError:
+                raise
+            except Exception as error:
+                if self.setup.kernels == "plain":
+                    raise
+                raise Crashed(f"The fast kernels failed: {str(error)[:300]}.") from error
+            finally:
+                lanes.close()
+        self._pace.keep()
 
     def features_by_pass(self, planned: PlannedSample) -> Iterator[Features]:
         random, strategy = np.random.default_rng(planned.seed), strategy_named(planned.strategy)
         source = strategy.source(self._msa, planned.turn, random)
         centres, extra_rows = self._rows(planned)
         for index in range(self._settings.recycles + 1):
-            if index == 0 or self._checkpoint.draw_each_pass:
+            if index == 0 or self._network.checkpoint.draw_each_pass:
                 draw = draw_rows(
                     source,
                     depth=centres,
@@ -103,96 +109,128 @@ class NetworkEngine:
                     mask_fraction=self._settings.mask_fraction,
                     random=random,
                 )
-                features = make_features(source, draw)
+                features = make_features(source, draw, self._network.length)
             yield features
 
     def embeddings(
         self, planned: PlannedSample
     ) -> tuple[Float[np.ndarray, "residues 384"], Float[np.ndarray, "residues residues 128"]]:
         """The single and pair representations from which a sample's structure was made."""
-        features = (Features.stacked([one]) for one in self.features_by_pass(planned))
-        seeds = [planned.seed] if uses_dropout(planned.strategy) else None
-        (last,) = deque(self._network_on(self._lanes[0]).passes(features, seeds), maxlen=1)
-        return np.asarray(last.single[0], np.float32), np.asarray(last.pair[0], np.float32)
+        folding = self._folding(planned, self._lanes[0])
+        deque(self._passes(folding, {planned: self.features_by_pass(planned)}), maxlen=0)
+        return folding.representations(planned.seed)
 
-    def _batches(self, wanted: Sequence[PlannedSample]) -> list[list[PlannedSample]]:
-        """Samples of one size that go through the network together, in the plan's order."""
-        batches: list[list[PlannedSample]] = []
-        filling: dict[object, list[PlannedSample]] = defaultdict(list)
+    def _batches(self, wanted: Sequence[PlannedSample]) -> Iterator[Batch]:
+        """Samples of one form, in the plan's order as far as their code is compiled."""
+        waiting: dict[Form, deque[PlannedSample]] = {}
         for planned in wanted:
-            batch = filling[self._form(planned)]
-            if not batch:
-                batches.append(batch)
-            batch.append(planned)
-            if len(batch) == self._batch_size(planned):
-                del filling[self._form(planned)]
-        return batches
+            waiting.setdefault(self._form(planned), deque()).append(planned)
+        while waiting:
+            in_turn = sorted(waiting, key=lambda form: waiting[form][0].number)
+            padded = self._network.compute.padded
+            form, size = self._first_compiled(in_turn) if padded else (in_turn[0], 1)
+            batch = [waiting[form].popleft() for _ in range(min(size, len(waiting[form])))]
+            if not waiting[form]:
+                del waiting[form]
+            yield batch
 
-    def _batch_size(self, planned: PlannedSample) -> int:
-        """It follows the whole plan, so that a resumed run computes as an unbroken one does."""
-        if not device.gains_from_batches():
-            return 1
-        rows, alike = self._rows(planned), self._forms[self._form(planned)]
-        memory = min(map(device.memory_bytes, self._lanes))
-        return batch_size(len(self._chain), *rows, samples=alike, memory=memory)
+    def _first_compiled(self, forms: list[Form]) -> tuple[Form, int]:
+        """With the size of its batches, which is the Evoformer's."""
+        programs = {
+            form: self._network.programs(form, self._lanes[0], self._halvings) for form in forms
+        }
+        while True:
+            pending = {one for own in programs.values() for one in own if not one.done()}
+            for form, own in programs.items():
+                if pending.isdisjoint(own):
+                    with self._naming_lack_of_memory(form):
+                        sizes = [one.result().batch for one in own]
+                    self._batched |= max(sizes) > 1
+                    return form, sizes[1]
+            wait(pending, return_when=FIRST_COMPLETED)
 
-    def _prepare(self, batch: list[PlannedSample]) -> Callable[[Any], Iterator[Advance]]:
-        # A short batch is filled with repeats, which costs less than compiling for its size.
-        filled = batch + batch[-1:] * (self._batch_size(batch[0]) - len(batch))
-        features = map(Features.stacked, zip(*map(self.features_by_pass, filled), strict=True))
-        ready = joined([next(features)], features)
-        seeds = [planned.seed for planned in filled] if uses_dropout(batch[0].strategy) else None
-        passes = self._settings.recycles + 1
+    def _take_less_memory(self) -> bool:
+        """False if one sample at a time is too much already."""
+        lanes = list(dict.fromkeys(self._lanes))
+        if not self._batched and lanes == self._lanes:
+            return False
+        self._lanes, self._batched, self._halvings = lanes, False, self._halvings + 1
+        self._report(notice("Memory ran out. Going on with fewer samples at a time."))
+        return True
 
-        def fold(lane: Any) -> Iterator[Advance]:
-            try:
-                network = self._network_on(lane)
-                for done, prediction in enumerate(network.passes(ready, seeds), 1):
-                    if done == passes:
-                        yield from self._outcomes(batch, network, prediction)
-                    else:
-                        yield from (Advance(planned, done / passes) for planned in batch)
-            except jax.errors.JaxRuntimeError as error:
-                if "RESOURCE_EXHAUSTED" not in str(error):
-                    raise
-                raise Crashed(
-                    f"The {self.setup.device} ran out of memory for {len(self._chain)} residues "
-                    f"at depth {batch[0].depth}. Choose smaller depths, or a part of the chain."
-                ) from error
+    def _prepare(self, batch: Batch) -> Callable[[Any], Iterator[list[Advance]]]:
+        by_pass = [self.features_by_pass(planned) for planned in batch]
+        with ThreadPoolExecutor(_FEATURE_THREADS) as pool:
+            firsts = list(pool.map(next, by_pass))
+        features = {
+            planned: joined([first], later)
+            for planned, first, later in zip(batch, firsts, by_pass, strict=True)
+        }
+
+        def fold(lane: Any) -> Iterator[list[Advance]]:
+            with self._naming_lack_of_memory(self._form(batch[0])):
+                yield from self._passes(self._folding(batch[0], lane), dict(features))
 
         return fold
 
-    def _outcomes(
-        self, batch: list[PlannedSample], network: Network, prediction: Prediction
-    ) -> Iterator[Advance]:
-        positions, plddt = (np.asarray(array, float) for array in prediction[:2])
-        wanted = self._settings.save_distograms
-        chances = softmax(network.distogram_logits(prediction), axis=-1) if wanted else None
-        for place, planned in enumerate(batch):
-            sequence, distogram = self._chain.sequence, None
-            if chances is not None:
-                distogram = Distogram(sequence, chances[place], DISTOGRAM_EDGES)
-            yield Advance(planned, 1.0, self._made(positions[place], plddt[place]), distogram)
+    def _folding(self, planned: PlannedSample, on: Any) -> Folding:
+        return Folding(self._network, self._form(planned), self._weights[on], on, self._halvings)
 
-    def _made(
-        self, positions: Float[np.ndarray, "residues 37 3"], plddt: Float[np.ndarray, " residues"]
-    ) -> Chain | SampleFailed:
+    def _passes(
+        self, folding: Folding, going: dict[PlannedSample, Iterator[Features]]
+    ) -> Iterator[list[Advance]]:
+        passes, before = self._settings.recycles + 1, None
+        for done in range(1, passes + 1):
+            with self._pace.working(sum(map(self._operations, going))):
+                now = folding.next_pass({one.seed: next(own) for one, own in going.items()})
+            advances = []
+            for planned in list(going):
+                seed = planned.seed
+                if done == passes or (before and self._has_settled(before[seed], now[seed])):
+                    advances.append(self._ended(planned, folding, now[seed]))
+                    del going[planned]
+                else:
+                    advances.append(Advance(planned, done / passes))
+            yield advances
+            if not going:
+                return
+            before = now
+
+    def _has_settled(self, before: Prediction, now: Prediction) -> bool:
+        if not self._settings.early_stop:
+            return False
+        changes = pdist(now.positions[:, CA]) - pdist(before.positions[:, CA])
+        return bool(np.sqrt(np.square(changes).mean()) < self._settings.early_stop)
+
+    def _ended(self, planned: PlannedSample, folding: Folding, prediction: Prediction) -> Advance:
+        positions, plddt = (np.asarray(array, float) for array in prediction)
         if not (np.isfinite(positions).all() and np.isfinite(plddt).all()):
-            return SampleFailed(
-                "Its coordinates are not numbers. Check the weights, and try precision float32."
-            )
-        exists = HAS_ATOM[self._chain.types][..., None]
-        return replace(self._chain, positions=np.where(exists, positions, np.nan), plddt=plddt)
+            if self.setup.kernels != "plain":
+                raise Crashed("The fast kernels gave coordinates that are not numbers.")
+            text = "Its coordinates are not numbers. Check the weights, and try precision float32."
+            return Advance(planned, 1.0, SampleFailed(text))
+        exists, distogram = HAS_ATOM[self._chain.types][..., None], None
+        if self._settings.save_distograms:
+            chances = softmax(folding.distogram_logits(planned.seed), axis=-1)
+            distogram = Distogram(self._chain.sequence, chances, DISTOGRAM_EDGES)
+        made = replace(self._chain, positions=np.where(exists, positions, np.nan), plddt=plddt)
+        return Advance(planned, 1.0, made, distogram)
+
+    def _naming_lack_of_memory(self, form: Form) -> Any:
+        return device.naming_lack_of_memory(
+            f"The {self.setup.device} ran out of memory for {len(self._chain)} residues "
+            f"at depth {form.centres}. Choose smaller depths, or a part of the chain."
+        )
 
     def _rows(self, planned: PlannedSample) -> tuple[int, int]:
         """How many centres and extra rows the sample has."""
-        strategy = strategy_named(planned.strategy)
+        strategy, usual = strategy_named(planned.strategy), self._network.checkpoint.extra_rows
         at_hand = strategy.rows_at_hand(self._msa, planned.turn)
         centres = min(planned.depth or 0, at_hand)
-        return centres, min(
-            strategy.most_extra_rows(centres, self._checkpoint.extra_rows), at_hand - centres
-        )
+        return centres, min(strategy.most_extra_rows(centres, usual), at_hand - centres)
 
-    def _form(self, planned: PlannedSample) -> tuple[int, int, bool]:
-        """Samples of one form use the same compiled code."""
-        return *self._rows(planned), uses_dropout(planned.strategy)
+    def _form(self, planned: PlannedSample) -> Form:
+        return self._network.form(*self._rows(planned), uses_dropout(planned.strategy))
+
+    def _operations(self, planned: PlannedSample) -> float:
+        return operations_per_pass(len(self._chain), *self._rows(planned))

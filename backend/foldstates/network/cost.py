@@ -5,23 +5,21 @@ from bisect import bisect_right
 from collections.abc import Callable
 
 from ..errors import FoldStatesError
-from .evoformer import EVOFORMER_BLOCKS, EXTRA_BLOCKS
+from .blocks import BLOCKS
 
-# Residue pairs and MSA cells that a batch should hold to keep a GPU busy. Not measured.
-_CELLS_THAT_FILL_A_GPU, _LARGEST_BATCH = 2**17, 8
+# A multiprocessor works on some 300 residue pairs or MSA cells at a time. After ten such waves,
+# a kernel's launch and its half-empty last wave count for little. Reasoned, not measured.
+_CELLS_PER_MULTIPROCESSOR = 3000
+_SAMPLES_ALIKE = 13
 
 
-def operations_per_pass(
-    residues: int,
-    centres: int,
-    extra_rows: int,
-    blocks: tuple[int, int] = (EVOFORMER_BLOCKS, EXTRA_BLOCKS),
-) -> float:
+def operations_per_pass(residues: int, centres: int, extra_rows: int) -> float:
     """The matrix products of both block stacks, which are nearly all of the work."""
     pair_track = residues**2 * (1.25e6 + 1536 * residues)
     msa_track = centres * residues * (2.39e6 + 3072 * residues + 1024 * centres)
     extra_track = extra_rows * residues * (1.33e5 + 2304 * residues)
-    return blocks[0] * (pair_track + msa_track) + blocks[1] * (pair_track + extra_track)
+    extra_blocks, blocks = BLOCKS.values()
+    return blocks * (pair_track + msa_track) + extra_blocks * (pair_track + extra_track)
 
 
 def bytes_needed(residues: int, centres: int, extra_rows: int) -> int:
@@ -30,12 +28,19 @@ def bytes_needed(residues: int, centres: int, extra_rows: int) -> int:
     return int(1e9 + 10 * pair + 4.2 * max(msa, extra))
 
 
-def batch_size(residues: int, centres: int, extra_rows: int, *, samples: int, memory: int) -> int:
-    """How many of `samples` alike go through a GPU together, so that few places stay empty."""
-    filling = _CELLS_THAT_FILL_A_GPU // (residues * (residues + centres))
-    fitting = memory // bytes_needed(residues, centres, extra_rows)
-    batches = math.ceil(samples / max(1, min(_LARGEST_BATCH, filling, fitting)))
-    return math.ceil(samples / batches)
+def filling_batch(residues: int, rows: int, multiprocessors: int) -> int:
+    """How many samples it takes to keep a card busy."""
+    wanted = _CELLS_PER_MULTIPROCESSOR * multiprocessors / (residues * (residues + rows))
+    return _evened(math.ceil(wanted))
+
+
+def smaller_batch(batch: int, share: float) -> int:
+    return _evened(max(1, min(batch - 1, int(batch * share))))
+
+
+def _evened(batch: int) -> int:
+    """The least size that takes a preset's samples of one depth in no more batches."""
+    return math.ceil(_SAMPLES_ALIKE / math.ceil(_SAMPLES_ALIKE / batch))
 
 
 def check_fit(residues: int, centres: int, extra_rows: int, memory: int, device: str) -> None:

@@ -1,6 +1,6 @@
 """From features and the previous pass to the first representations (Algorithms 3, 4 and 32)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,25 +11,24 @@ from foldstates_weights import RecyclingRule
 
 from ..msa.tokens import TOKEN_COUNT
 from .features import CENTRE_CHANNELS
-from .layers import LayerNorm, Linear
-from .updates import PAIR_CHANNELS
+from .layers import EXTRA_CHANNELS, MSA_CHANNELS, PAIR_CHANNELS, LayerNorm, Linear
 
-MSA_CHANNELS, EXTRA_CHANNELS = 256, 64
 _TARGET_CHANNELS = 22
 _FARTHEST_OFFSET = 32
 
 
 class Recycled(NamedTuple):
-    first_row: Float[Array, "*samples residues 256"]
-    pair: Float[Array, "*samples residues residues 128"]
-    beta_carbons: Float[Array, "*samples residues 3"]
+    first_row: Float[Array, "residues 256"]
+    pair: Float[Array, "residues residues 128"]
+    beta_carbons: Float[Array, "residues 3"]
 
     @classmethod
-    def zeros(cls, samples: int, residues: int, dtype: str) -> "Recycled":
+    def shapes(cls, residues: int, dtype: str) -> "Recycled":
+        shape: Any = jax.ShapeDtypeStruct
         return cls(
-            jnp.zeros((samples, residues, MSA_CHANNELS), dtype),
-            jnp.zeros((samples, residues, residues, PAIR_CHANNELS), dtype),
-            jnp.zeros((samples, residues, 3), jnp.float32),
+            shape((residues, MSA_CHANNELS), dtype),
+            shape((residues, residues, PAIR_CHANNELS), dtype),
+            shape((residues, 3), jnp.float32),
         )
 
 

@@ -14,27 +14,37 @@ from jax import Array
 from jax.typing import DTypeLike
 from jaxtyping import Float
 
-MSA_DROPOUT, PAIR_DROPOUT = 0.15, 0.25
+MSA_CHANNELS, EXTRA_CHANNELS, PAIR_CHANNELS = 256, 64, 128
+UNSEEN = -1e9  # The logit of a padded key. It is finite, since a line may be all padding.
 
 
 def parameter(name: str, *shape: int) -> Array:
     return hk.get_parameter(name, shape, init=jnp.zeros)
 
 
+def product(equation: str, left: Array, right: Array, dtype: DTypeLike) -> Array:
+    """Factors in `dtype`, and sums in float32. A CPU is quick at bfloat16 in this form alone."""
+    factors = left.astype(dtype), right.astype(dtype)
+    return jnp.einsum(equation, *factors, preferred_element_type=jnp.float32)
+
+
 class Linear(NamedTuple):
-    weights: Float[Array, "inputs outputs"]
-    bias: Float[Array, " outputs"] | None = None
+    """It multiplies in the type of its weights, and gives float32."""
+
+    weights: Float[Array, "*blocks inputs outputs"]
+    bias: Float[Array, "*blocks outputs"] | None = None
 
     @classmethod
-    def named(cls, name: str, inputs: int, outputs: int) -> "Linear":
+    def named(cls, name: str, inputs: int, outputs: int, dtype: str = "float32") -> "Linear":
         with hk.name_scope(name):
-            return cls(parameter("weights", inputs, outputs), parameter("bias", outputs))
+            weights = parameter("weights", inputs, outputs).astype(dtype)
+            return cls(weights, parameter("bias", outputs))
 
     def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
         # XLA on a CPU multiplies plain matrices up to three times faster than stacks of them.
-        y = x.reshape(-1, x.shape[-1]) @ self.weights.astype(x.dtype)
+        y = product("ni,io->no", x.reshape(-1, x.shape[-1]), self.weights, self.weights.dtype)
         if self.bias is not None:
-            y += self.bias.astype(x.dtype)[None]
+            y += self.bias[None]
         return y.reshape(*x.shape[:-1], y.shape[-1])
 
     def channels_first(self) -> Callable[[Array], Array]:
@@ -43,17 +53,17 @@ class Linear(NamedTuple):
         weights = jax.lax.optimization_barrier(self.weights.T)
 
         def apply(x: Float[Array, "*batch inputs"]) -> Float[Array, "outputs *batch"]:
-            y = weights.astype(x.dtype) @ x.reshape(-1, x.shape[-1]).T
+            y = product("oi,ni->on", weights, x.reshape(-1, x.shape[-1]), weights.dtype)
             if self.bias is not None:
-                y += self.bias.astype(x.dtype)[:, None]
+                y += self.bias[:, None]
             return y.reshape(len(y), *x.shape[:-1])
 
         return apply
 
 
 class LayerNorm(NamedTuple):
-    scale: Float[Array, " channels"]
-    offset: Float[Array, " channels"]
+    scale: Float[Array, "*blocks channels"]
+    offset: Float[Array, "*blocks channels"]
 
     @classmethod
     def named(cls, name: str, channels: int) -> "LayerNorm":
@@ -70,18 +80,8 @@ class LayerNorm(NamedTuple):
         return normalised.astype(dtype or x.dtype).reshape(x.shape)
 
 
-def side_by_side(*layers: Linear) -> Linear:
-    """One layer that gives the outputs of all, in order."""
-    biases = [
-        jnp.zeros(layer.weights.shape[1]) if layer.bias is None else layer.bias for layer in layers
-    ]
-    return Linear(jnp.hstack([layer.weights for layer in layers]), jnp.concatenate(biases))
-
-
-def shared_dropout(rate: float, columns: int, channels: int) -> Callable[[Array], Array]:
-    """Dropout with one mask for all rows. It is off where the block was given no random key."""
-    key = hk.maybe_next_rng_key()
-    if key is None:
-        return lambda update: update
-    kept = jax.random.bernoulli(key, 1 - rate, (1, columns, channels))
-    return lambda update: jnp.where(kept, update / (1 - rate), 0)
+def masked(x: Array, live: Array | int, axis: int, fill: float = 0.0) -> Array:
+    """`x` with `fill` in its padding. Where nothing is padded, the count is a plain number."""
+    if isinstance(live, int):
+        return x
+    return jnp.where(jax.lax.broadcasted_iota(int, x.shape, axis % x.ndim) < live, x, fill)

@@ -1,202 +1,170 @@
-"""The whole network, compiled in stages.
+"""Folding samples of one protein. Recycling is a Python loop, which the caller may leave."""
 
-The stages depend on different sizes, so a new depth recompiles the Evoformer alone. Recycling is
-a Python loop: any number of passes uses the same code, and the caller can stop between them.
-"""
-
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial, wraps
+from collections.abc import Mapping
+from concurrent.futures import Future
 from typing import Any, NamedTuple
 
-import haiku as hk
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
-from jaxtyping import Float, Int, PRNGKeyArray
+from jaxtyping import Float
 
-from foldstates_weights import RecyclingRule
+from foldstates_weights import Checkpoint
 
-from ..structures.residues import CA, CB, HAS_ATOM, UNKNOWN
-from . import device, heads
-from .checkpoint import Parameters, Shapes
-from .embedding import (
-    MSA_CHANNELS,
-    Recycled,
-    embed_centres,
-    embed_extra_rows,
-    embed_pair,
-)
-from .evoformer import block_stack
-from .features import CENTRE_CHANNELS, Features
-from .fused import with_agreeing_kernels
-from .kernels import Compute, plain_attention
-from .layers import Linear
-from .structure_module import SINGLE_CHANNELS, structure_module
+from . import device
+from .buckets import depth_bucket, length_bucket
+from .compiled import Program, is_at_hand, requested
+from .cost import filling_batch
+from .embedding import Recycled
+from .features import Features
+from .packing import Packed
+from .seam import Compute
+from .stages import Folded, Given, Stage
+
+_EXTRA_ROWS_PER_CENTRE = 4  # An extra row has a quarter of a centre's channels.
+
+
+class Form(NamedTuple):
+    """Samples of one form use the same compiled code, and may share a batch."""
+
+    centres: int
+    extra_rows: int
+    dropout: bool
 
 
 class Prediction(NamedTuple):
-    positions: Float[Array, "*samples residues 37 3"]
-    plddt: Float[Array, "*samples residues"]
-    single: Float[Array, "*samples residues 384"]
-    pair: Float[Array, "*samples residues residues 128"]
-
-
-def _extra_stage(
-    residue_types: Int[Array, " residues"],
-    tokens: Int[Array, "extra residues"],
-    deletions: Int[Array, "extra residues"],
-    previous: Recycled,
-    dropout_key: PRNGKeyArray | None,
-    *,
-    compute: Compute,
-) -> Float[Array, "residues residues 128"]:
-    with hk.name_scope("evoformer"):
-        pair = embed_pair(residue_types, previous)
-        rows = embed_extra_rows(tokens, deletions).astype(pair.dtype)
-        return block_stack((rows, pair), dropout_key, extra=True, compute=compute)[1]
-
-
-def _evoformer_stage(
-    residue_types: Int[Array, " residues"],
-    centres: Float[Array, "centres residues 49"],
-    previous_row: Float[Array, "residues 256"],
-    pair: Float[Array, "residues residues 128"],
-    dropout_key: PRNGKeyArray | None,
-    *,
-    rule: RecyclingRule,
-    compute: Compute,
-) -> tuple[Float[Array, "residues 256"], Float[Array, "residues residues 128"]]:
-    with hk.name_scope("evoformer"):
-        msa = embed_centres(residue_types, centres, previous_row, rule)
-        msa, pair = block_stack((msa, pair), dropout_key, extra=False, compute=compute)
-    return msa[0], pair
-
-
-def _structure_stage(
-    residue_types: Int[Array, " residues"],
-    first_row: Float[Array, "residues 256"],
-    pair: Float[Array, "residues residues 128"],
-) -> tuple[Prediction, Recycled]:
-    with jax.default_matmul_precision("highest"):
-        with hk.name_scope("evoformer"):
-            project = Linear.named("single_activations", MSA_CHANNELS, SINGLE_CHANNELS)
-        single = project(first_row.astype(jnp.float32))
-        positions, folded = structure_module(residue_types, single, pair.astype(jnp.float32))
-        prediction = Prediction(positions, heads.plddt(folded), single, pair)
-    has_beta = jnp.asarray(HAS_ATOM[:, CB])[residue_types, None]
-    beta_carbons = jnp.where(has_beta, positions[:, CB], positions[:, CA])
-    # The networks were trained with no atoms on unknown residues, which puts them at the origin.
-    beta_carbons = jnp.where(residue_types[:, None] == UNKNOWN, 0, beta_carbons)
-    return prediction, Recycled(first_row, pair, beta_carbons)
-
-
-def _transformed(stage: Callable[..., Any]) -> hk.Transformed:
-    @wraps(stage)
-    def scoped(*arguments: Any) -> Any:
-        with hk.name_scope("alphafold"), hk.name_scope("alphafold_iteration"):
-            return stage(*arguments)
-
-    return hk.without_apply_rng(hk.transform(scoped))
-
-
-@cache
-def _compiled(stage: Callable[..., Any], **static: Any) -> Callable[..., Any]:
-    """The stage for a batch of samples."""
-    apply = _transformed(partial(stage, **static)).apply
-
-    @wraps(stage)
-    def for_batch(parameters: hk.Params, *batches: Any) -> Any:
-        if len(batches[0]) > 1:
-            return jax.vmap(partial(apply, parameters))(*batches)
-        # A batch axis of one would still lead XLA to slower matrix products on a CPU.
-        alone = apply(parameters, *jax.tree.map(lambda batch: batch[0], batches))
-        return jax.tree.map(lambda result: result[None], alone)
-
-    return jax.jit(for_batch, compiler_options=device.compiler_options())
-
-
-@cache
-def parameter_shapes() -> Shapes:
-    """Every parameter that the network reads."""
-    device.current_device()  # Tracing may start JAX, which must be set up first.
-
-    def whole_network() -> hk.Params:
-        types, rows = jnp.zeros(2, int), jnp.zeros((1, 2), int)
-        centres, compute = jnp.zeros((1, 2, CENTRE_CHANNELS)), Compute("float32", 2**30)
-        previous = Recycled(*(jnp.asarray(zeros[0]) for zeros in Recycled.zeros(1, 2, "float32")))
-        stages: list[tuple[Any, ...]] = [
-            (partial(_extra_stage, compute=compute), types, rows, rows, previous, None),
-            (
-                partial(_evoformer_stage, rule="add", compute=compute),
-                *(types, centres, previous.first_row, previous.pair, None),
-            ),
-            (_structure_stage, types, previous.first_row, previous.pair),
-            (heads.distogram_logits, previous.pair),
-        ]
-        return hk.data_structures.merge(
-            *(_transformed(stage).init(None, *arguments) for stage, *arguments in stages)
-        )
-
-    return {
-        (module, name): array.shape
-        for module, name, array in hk.data_structures.traverse(jax.eval_shape(whole_network))
-    }
+    positions: Float[np.ndarray, "residues 37 3"]
+    plddt: Float[np.ndarray, " residues"]
 
 
 class Network:
-    """A checkpoint on a device, ready to fold."""
+    """The network's shapes for a protein. They are known before its weights and its MSA."""
+
+    def __init__(self, residues: int, checkpoint: Checkpoint, compute: Compute) -> None:
+        self.residues, self.compute, self.checkpoint = residues, compute, checkpoint
+        self.length = residues
+        if compute.padded:
+            self.length = length_bucket(residues)
+            # A trimmed construct may slip into the bucket below. Padding costs less than compiling.
+            if not self._is_compiled(self.length):
+                larger = length_bucket(self.length + 1)
+                self.length = larger if self._is_compiled(larger) else self.length
+
+    def form(self, centres: int, extra_rows: int, dropout: bool) -> Form:
+        if self.compute.padded:
+            return Form(depth_bucket(centres), self.checkpoint.extra_rows, dropout)
+        return Form(centres, extra_rows, dropout)
+
+    def stages(self, form: Form, room: device.Room) -> list[Stage]:
+        """Each takes as many samples at once as fill the card."""
+
+        def stage(name: str, rows: int, cells: int, **rest: Any) -> Stage:
+            return self._stage(name, self.length, cells, room)._replace(rows=rows, **rest)
+
+        centres, extra_rows, dropout = form
+        return [
+            stage("extra", extra_rows, extra_rows // _EXTRA_ROWS_PER_CENTRE, dropout=dropout),
+            stage("evoformer", centres, centres, dropout=dropout, rule=self.checkpoint.recycling),
+            stage("structure", 0, 0),
+        ]
+
+    def programs(self, form: Form, on: Any, halvings: int = 0) -> "list[Future[Program]]":
+        """They compile in the background."""
+        return [requested(one.halved(halvings), on) for one in self.stages(form, device.room(on))]
+
+    def _stage(self, name: str, length: int, rows: int, room: device.Room) -> Stage:
+        if not self.compute.padded:
+            return Stage(name, self.compute, length)
+        batch = filling_batch(length, rows, room.multiprocessors)
+        return Stage(name, self.compute, length, batch=batch, memory=room.memory * (batch > 1))
+
+    def _is_compiled(self, length: int) -> bool:
+        on = device.current_device()
+        return is_at_hand(self._stage("structure", length, 0, device.room(on)), on)
+
+
+class Folding:
+    """Samples on their way through the passes, each known by its seed."""
 
     def __init__(
-        self, parameters: Parameters, rule: RecyclingRule, precision: str, on: Any = None
+        self, network: Network, form: Form, weights: Packed, on: Any, halvings: int = 0
     ) -> None:
-        self._device = on or device.current_device()
-        self._parameters = jax.device_put(parameters, self._device)
-        self._rule = rule
-        self._plain = Compute(precision, device.chunk_budget(self._device))
+        self._network, self._form, self._weights, self._on = network, form, weights, on
+        self._programs = [future.result() for future in network.programs(form, on, halvings)]
+        self._passes = 0
+        self._recycled: dict[int, Recycled] = {}
+        self._folded: dict[int, Folded] = {}
+        self._uploaded: dict[int, tuple[Features, list[Given]]] = {}
 
-    def passes(
-        self, batches_by_pass: Iterable[Features], dropout_seeds: Sequence[int] | None = None
-    ) -> Iterator[Prediction]:
-        """Yield a batch's predictions after each pass. Dropout is on if it is given seeds."""
-        prediction = previous = None
-        # The next pass's features are made while the device is still at work.
-        for index, features in enumerate(batches_by_pass):
-            if prediction is not None:
-                yield jax.block_until_ready(prediction)
-            keys: Any = (None, None)
-            if dropout_seeds is not None:
-                seeded = (jax.random.fold_in(jax.random.key(seed), index) for seed in dropout_seeds)
-                keys = jnp.stack([jax.random.split(key) for key in seeded], axis=1)
-            if previous is None:
-                # On the device like later passes' arrays, or each stage would compile twice.
-                samples, residues = features.residue_types.shape
-                start = Recycled.zeros(samples, residues, self._plain.dtype)
-                previous = jax.device_put(start, self._device)
-            prediction, previous = self._one_pass(features, previous, keys)
-        yield jax.block_until_ready(prediction)
-
-    def distogram_logits(
-        self, prediction: Prediction
-    ) -> Float[np.ndarray, "samples residues residues 64"]:
-        return np.asarray(_compiled(heads.distogram_logits)(self._parameters, prediction.pair))
-
-    def _one_pass(
-        self, features: Features, previous: Recycled, keys: Any
-    ) -> tuple[Prediction, Recycled]:
-        types, centres, tokens, deletions = features
-        samples, depth, residues, _ = centres.shape
-        compute = self._plain
-        exact = compute.dtype == "float32"
-        if not exact and device.wants_fused_kernels():
-            compute = with_agreeing_kernels(compute, self._device, residues, depth, samples)
-        # The extra stack has no column attention, so one compiled form serves every depth.
-        extra = _compiled(_extra_stage, compute=compute._replace(column_attention=plain_attention))
-        evoformer = _compiled(_evoformer_stage, rule=self._rule, compute=compute)
-        # Unless told otherwise, a GPU multiplies float32 matrices with ten bits of each number.
-        with jax.default_matmul_precision("highest" if exact else "default"):
-            pair = extra(self._parameters, types, tokens, deletions, previous, keys[0])
-            first_row, pair = evoformer(
-                self._parameters, types, centres, previous.first_row, pair, keys[1]
+    def next_pass(self, features: Mapping[int, Features]) -> dict[int, Prediction]:
+        """A sample that is left out is finished."""
+        seeds, (extra, evoformer, structure) = list(features), self._programs
+        if not self._passes:
+            shapes = Recycled.shapes(self._network.length, self._network.compute.track_dtype)
+            zeros = jax.tree.map(lambda shape: np.zeros(shape.shape, shape.dtype), shapes)
+            self._recycled = dict.fromkeys(seeds, jax.device_put(zeros, self._on))
+        given = zip(*(self._given(seed, features[seed]) for seed in seeds), strict=True)
+        # Each state gives way to the next at once: a pair track may be a gigabyte.
+        states, self._recycled = [self._recycled[seed] for seed in seeds], {}
+        states = [
+            state._replace(pair=pair)
+            for state, pair in zip(states, self._run(extra, next(given), states), strict=True)
+        ]
+        states = [
+            state._replace(first_row=row, pair=pair)
+            for state, (row, pair) in zip(
+                states, self._run(evoformer, next(given), states), strict=True
             )
-        return _compiled(_structure_stage)(self._parameters, types, first_row, pair)
+        ]
+        self._folded = dict(zip(seeds, self._run(structure, next(given), states), strict=True))
+        for seed, state in zip(seeds, states, strict=True):
+            self._recycled[seed] = state._replace(beta_carbons=self._folded[seed].beta_carbons)
+        self._passes += 1
+        real = slice(self._network.residues)
+        on_host = jax.device_get({seed: folded[:2] for seed, folded in self._folded.items()})
+        return {seed: Prediction(*(array[real] for array in on_host[seed])) for seed in seeds}
+
+    def representations(
+        self, seed: int
+    ) -> tuple[Float[np.ndarray, "residues 384"], Float[np.ndarray, "residues residues 128"]]:
+        """The single and the pair, after the last pass."""
+        real = slice(self._network.residues)
+        pair = np.asarray(self._recycled[seed].pair, np.float32)
+        return np.asarray(self._folded[seed].single)[real], pair[real, real]
+
+    def distogram_logits(self, seed: int) -> Float[np.ndarray, "residues residues 64"]:
+        stage = Stage("distogram", self._network.compute, self._network.length)
+        program, given = requested(stage, self._on).result(), self._uploaded[seed][1][-1]
+        (logits,) = self._run(program, (self._at_this_pass(seed, given),), [self._recycled[seed]])
+        real = slice(self._network.residues)
+        return np.asarray(logits)[real, real]
+
+    def _run(self, program: Program, given: tuple[Given, ...], states: list[Recycled]) -> list[Any]:
+        samples = list(zip(given, states, strict=True))
+        # An empty place in a batch is all padding, which the kernels skip.
+        empty = given[0]._replace(live=np.zeros(2, np.int32)), states[0]
+        samples += [empty] * (-len(samples) % program.batch)
+        results = []
+        for start in range(0, len(samples), program.batch):
+            results += program.run(self._weights, samples[start : start + program.batch])
+        return results[: len(states)]
+
+    def _given(self, seed: int, features: Features) -> list[Given]:
+        if seed not in self._uploaded or self._uploaded[seed][0] is not features:
+            self._uploaded[seed] = features, jax.device_put(self._padded(features), self._on)
+        return [self._at_this_pass(seed, given) for given in self._uploaded[seed][1]]
+
+    def _at_this_pass(self, seed: int, given: Given) -> Given:
+        return given._replace(seed_and_pass=np.array([seed, self._passes], np.uint32))
+
+    def _padded(self, features: Features) -> list[Given]:
+        def padded(array: np.ndarray, *sizes: int) -> np.ndarray:
+            wanted = *sizes, *array.shape[len(sizes) :]
+            return np.pad(array, [(0, b - a) for a, b in zip(array.shape, wanted, strict=True)])
+
+        def given(room: int, *rows: np.ndarray) -> Given:
+            live = np.array([len(rows[0]) if rows else 0, len(types)], np.int32)
+            rows = tuple(padded(array, room, length) for array in rows)
+            return Given(padded(types, length), rows, live, None)
+
+        (types, centres, *extra), length = features, self._network.length
+        return [given(self._form.extra_rows, *extra), given(self._form.centres, centres), given(0)]

@@ -7,8 +7,7 @@ from jax import Array
 from jaxtyping import Float, Int
 
 from .frames import Frames, place_atoms, rotation_from_vector
-from .layers import LayerNorm, Linear, parameter
-from .updates import PAIR_CHANNELS
+from .layers import PAIR_CHANNELS, UNSEEN, LayerNorm, Linear, masked, parameter
 
 SINGLE_CHANNELS = 384
 _ITERATIONS = 8
@@ -17,11 +16,11 @@ _ANGSTROMS_PER_UNIT = 10.0
 
 
 class _PointAttention:
-    def __init__(self, pair: Float[Array, "residues residues 128"]) -> None:
+    def __init__(self, pair: Float[Array, "residues residues 128"], live: Array | int) -> None:
         def per_head(name: str, size: int) -> Linear:
             return Linear.named(name, SINGLE_CHANNELS, _HEADS * size)
 
-        self.pair = pair
+        self.pair, self.live = pair, live
         with hk.name_scope("invariant_point_attention"):
             self.query = per_head("q_scalar", _SCALARS)
             self.key_value = per_head("kv_scalar", 2 * _SCALARS)
@@ -54,7 +53,7 @@ class _PointAttention:
             + nearness * self.point_weights[:, None, None] * (4.5 * _KEY_POINTS) ** -0.5
             + self.bias
         )
-        weights = jax.nn.softmax(logits * 3**-0.5)
+        weights = jax.nn.softmax(masked(logits * 3**-0.5, self.live, -1, UNSEEN))
 
         seen_points = jnp.einsum("hqk,khc->qhc", weights, value_points).reshape(residues, -1, 3)
         local = frames.to_local(seen_points)
@@ -85,6 +84,7 @@ def structure_module(
     residue_types: Int[Array, " residues"],
     single: Float[Array, "residues 384"],
     pair: Float[Array, "residues residues 128"],
+    live_residues: Array | int,
 ) -> tuple[Float[Array, "residues 37 3"], Float[Array, "residues 384"]]:
     """The atoms, and the final single representation that the confidence head reads."""
     width, residues = SINGLE_CHANNELS, len(single)
@@ -94,7 +94,7 @@ def structure_module(
         pair = LayerNorm.named("pair_layer_norm", PAIR_CHANNELS)(pair)
 
         with hk.name_scope("fold_iteration"):
-            attend = _PointAttention(pair)
+            attend = _PointAttention(pair, live_residues)
             after_attention = LayerNorm.named("attention_layer_norm", width)
             first, second, third = (
                 Linear.named(f"transition{suffix}", width, width) for suffix in ("", "_1", "_2")

@@ -15,7 +15,7 @@ from ..files import SCRATCH_FILES, replacing
 from ..places import cached_weights
 from .checkpoint import Parameters, checked, read_checkpoint
 from .download import download, source_url
-from .model import parameter_shapes
+from .packing import parameter_shapes
 
 _SECONDS_TILL_ABANDONED = 600
 
@@ -25,10 +25,14 @@ class Weights(NamedTuple):
     sha256: str
 
 
-def load_weights(checkpoint: Checkpoint, path: Path, *, published: bool = False) -> Weights:
-    """Read and check a file. One that should be the `published` file must have its hash."""
+def require_file(path: Path) -> None:
     if not path.is_file():
         raise FoldStatesError(f"There is no weights file {path}.")
+
+
+def load_weights(checkpoint: Checkpoint, path: Path, *, published: bool = False) -> Weights:
+    """Read and check a file. One that should be the `published` file must have its hash."""
+    require_file(path)
     with path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     if published and checkpoint.sha256 not in (None, sha256):

@@ -77,6 +77,12 @@ class RunFolder:
             return replace(Settings.parse({**stored, "engine": None}), engine=IMPORTED)
         return Settings.parse(stored)
 
+    @property
+    def as_computed(self) -> Settings:
+        """The settings, in the precision of the samples so far. The default follows the device."""
+        precision = self.record["precision"] if self.has_results else self.settings.precision
+        return replace(self.settings, precision=precision)
+
     @cached_property
     def region(self) -> Bool[np.ndarray, " residues"] | None:
         return residues_in(self.chain, self.settings.region) if self.settings.region else None
@@ -193,6 +199,8 @@ class RunFolder:
                 f"{self.path} holds samples from other weights or another precision. "
                 "Choose a new folder."
             )
+        if self.has_results and setup.kernels and (earlier := self.record.get("kernels")):
+            updated["kernels"] = "+".join(dict.fromkeys([*earlier.split("+"), setup.kernels]))
         self.record = updated
         write_record(self.path, updated)
 

@@ -2,32 +2,25 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
 import filelock
 
-from ..errors import Crashed, FoldStatesError
+from ..errors import Crashed, FoldStatesError, OutOfMemory
 from ..events import Cancelled, Event, Report, notice
 from ..places import cache_folder
+from ..worker import Executor, Step, here
 from .analysis import Analysis
 from .folder import RunFolder
 from .job import Job
 from .sampling import give_up_on, make_samples
 
-Step = Callable[[Any, Report], None]
-Executor = Callable[[Step, Any, Report], None]
-
 _TRIES = 3
 # Rewriting the tables for each quick sample would take longer than making it.
 _LEAST_SECONDS_PER_UPDATE = 0.3
-
-
-def _here(step: Step, argument: Any, report: Report) -> None:
-    step(argument, report)
 
 
 @contextmanager
@@ -49,7 +42,7 @@ def start_run(job: Job, path: Path, report: Report) -> None:
 
 
 def complete_run(
-    path: Path, report: Report, *, sampler: Executor = _here, analyst: Executor = _here
+    path: Path, report: Report, *, sampler: Executor = here, analyst: Executor = here
 ) -> None:
     """Make the missing samples, reporting states as they form. What is made stays in any case."""
     analysed, seconds_per_sample = 0, 0.0
@@ -93,10 +86,12 @@ def complete_run(
 def _sample_through_crashes(path: Path, report: Report, sampler: Executor) -> None:
     """A crash costs time, and at worst the one sample that crashes again and again."""
     crashes: Counter[int] = Counter()
+    crashed = False
     while True:
         try:
-            return sampler(make_samples, path, report)
+            return sampler(partial(make_samples, crashed=crashed), path, report)
         except Crashed as error:
+            crashed |= not isinstance(error, OutOfMemory)
             run = RunFolder(path)
             if not (missing := run.missing_samples()):
                 return None

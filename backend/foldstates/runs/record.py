@@ -31,6 +31,7 @@ def new_record(job: Job, inputs: dict[str, bytes]) -> dict[str, Any]:
         "device": None,
         "precision": None,
         "weights": None,
+        "kernels": None,
         "versions": {
             "python": platform.python_version(),
             **{package: version(package) for package in _RECORDED_PACKAGES},

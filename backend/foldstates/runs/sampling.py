@@ -2,19 +2,24 @@
 
 import operator
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from ..engines.engine import Engine
-from ..errors import Crashed, FoldStatesError, SampleFailed
+from ..engines.engine import Advance, Engine
+from ..engines.plan import PlannedSample
+from ..errors import FoldStatesError, OutOfMemory, SampleFailed
 from ..events import Report, notice
 from ..files import write_atomically
+from ..structures.chain import Chain
 from .folder import RunFolder
 
 _MOST_FAILURES_IN_A_ROW = 3
 
 
-def _open_engine(run: RunFolder, report: Report) -> Engine:
+def _open_engine(
+    run: RunFolder, wanted: Sequence[PlannedSample], report: Report, crashed: bool
+) -> Engine:
     # Imported here, so that only a process that runs the network loads JAX.
     if run.settings.engine == "modes":
         from ..engines.modes import ModesEngine
@@ -22,7 +27,9 @@ def _open_engine(run: RunFolder, report: Report) -> Engine:
         return ModesEngine(run.chain, run.settings.seed)
     from ..engines.network import NetworkEngine
 
-    return NetworkEngine(run.chain, run.read_msa(), run.settings, report)
+    return NetworkEngine(
+        run.chain, run.read_msa(), run.as_computed, report, wanted, crashed=crashed
+    )
 
 
 class _TimeLeft:
@@ -41,10 +48,11 @@ class _TimeLeft:
         return max(0.0, pace * (self._total - estimated_done))
 
 
-def make_samples(path: Path, report: Report) -> None:
+def make_samples(path: Path, report: Report, *, crashed: bool = False) -> None:
+    """A run that has `crashed` keeps to plain XLA."""
     run = RunFolder(path)
     finished, missing = run.finished_samples(), run.missing_samples()
-    engine = _open_engine(run, report)
+    engine = _open_engine(run, missing, report, crashed)
     run.record_setup(engine.setup)
     report(run.record_event())
     if finished:
@@ -64,15 +72,10 @@ def make_samples(path: Path, report: Report) -> None:
 
     shares = dict.fromkeys(missing, 0.0)
     try:
-        with closing(engine.samples(missing)) as advances:
-            for planned, shares[planned], outcome, distogram in advances:
-                if isinstance(outcome, SampleFailed):
-                    give_up_on(run, planned.number, outcome, report)
-                    continue
-                if distogram is not None:  # First, since the sample's own file marks it as done.
-                    write_atomically(run.distogram_file(planned.number), distogram.to_npz())
-                if outcome is not None:
-                    run.write_sample(planned.number, outcome)
+        with closing(engine.samples(missing)) as moments:
+            for advances in moments:
+                shares.update((advance.planned, advance.share) for advance in advances)
+                made = [one.planned.number for one in advances if _stored(one, run)]
                 cost_done = sum(map(operator.mul, costs, shares.values()))
                 report(
                     {
@@ -82,10 +85,24 @@ def make_samples(path: Path, report: Report) -> None:
                         "seconds_left": time_left.after(cost_done),
                     }
                 )
-                if outcome is not None:
-                    report({"type": "sample", "number": planned.number})
+                for number in made:
+                    report({"type": "sample", "number": number})
+                for planned, _, outcome, _ in advances:
+                    if isinstance(outcome, SampleFailed):
+                        give_up_on(run, planned.number, outcome, report)
     except MemoryError as error:
-        raise Crashed("The machine ran out of memory.") from error
+        raise OutOfMemory("The machine ran out of memory.") from error
+
+
+def _stored(advance: Advance, run: RunFolder) -> bool:
+    """Write the sample, if the advance brings one."""
+    planned, _, outcome, distogram = advance
+    if not isinstance(outcome, Chain):
+        return False
+    if distogram is not None:  # First, since the sample's own file marks it as done.
+        write_atomically(run.distogram_file(planned.number), distogram.to_npz())
+    run.write_sample(planned.number, outcome)
+    return True
 
 
 def give_up_on(run: RunFolder, number: int, error: FoldStatesError, report: Report) -> None:

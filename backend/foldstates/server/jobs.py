@@ -6,6 +6,8 @@ import threading
 import traceback
 import uuid
 from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,9 @@ from ..errors import FoldStatesError
 from ..events import Cancelled, Event, Report
 from ..msa.search import find_msa
 from ..places import runs_folder
-from ..runs.pipeline import Step, complete_run, sole_use
-from ..runs.worker import Worker
+from ..runs.pipeline import complete_run, sole_use
+from ..runs.samplers import NETWORK_MODULE, warming_up
+from ..worker import Step, Worker
 from .questions import QUESTIONS
 from .steps import plan_requested_search, start_requested_run
 
@@ -50,7 +53,7 @@ class Jobs:
     def __init__(self) -> None:
         # What a user asks of a run waits neither for samples nor for another run's morph.
         self.workers = {
-            "sampling": Worker("sampling", preloaded="foldstates.engines.network"),
+            "sampling": Worker("sampling", preloaded=NETWORK_MODULE),
             **{name: Worker(name) for name in ("analysis", "questions")},
         }
         self._jobs: dict[str, Job] = {}
@@ -107,13 +110,6 @@ class Jobs:
         return job
 
     def _sample(self, job: Job, request: Message) -> None:
-        def in_sampler(step: Step, argument: Any, report: Report) -> None:
-            try:
-                self.workers["sampling"].execute(step, argument, report, job.cancelled)
-            finally:
-                on_cpu = any(event.get("device") == "CPU" for event in job.events)
-                self.workers["sampling"].rest_after(_SECONDS_WARM["CPU" if on_cpu else "GPU"])
-
         if request.get("search"):
             request = {**request, "msa": self._search(job, request)}
         self.workers["questions"].execute(start_requested_run, request, job.publish)
@@ -123,13 +119,22 @@ class Jobs:
             try:
                 self._wait_for_turn(job)
                 analyst = self.workers["analysis"].execute
-                complete_run(folder, job.publish, sampler=in_sampler, analyst=analyst)
+                complete_run(
+                    folder, job.publish, sampler=partial(self._in_sampler, job), analyst=analyst
+                )
             finally:
                 with self._queue_changed:
                     self._queue.remove(job)
                     self._queue_changed.notify_all()
                 if not any(folder.glob("samples/*.cif")):  # Failed tries would pile up unseen.
                     shutil.rmtree(folder, ignore_errors=True)
+
+    def _in_sampler(self, job: Job, step: Step, argument: Any, report: Report) -> None:
+        try:
+            self.workers["sampling"].execute(step, argument, report, job.cancelled)
+        finally:
+            on_cpu = any(event.get("device") == "CPU" for event in job.events)
+            self.workers["sampling"].rest_after(_SECONDS_WARM["CPU" if on_cpu else "GPU"])
 
     def _search(self, job: Job, request: Message) -> Message | None:
         """A search is minutes of waiting, so it stays in the job's thread and holds no worker."""
@@ -141,7 +146,9 @@ class Jobs:
         if not planned:
             return None
         sequence, settings = planned[0]["sequence"], planned[0]["settings"]
-        text = find_msa(sequence, source, settings, job.publish, job.cancelled)
+        sampler = partial(self._in_sampler, job)
+        with nullcontext() if self._queue else warming_up(sampler, settings, sequence):
+            text = find_msa(sequence, source, settings, job.publish, job.cancelled)
         return {"name": "the MSA that was found", "content": text}
 
     def _wait_for_turn(self, job: Job) -> None:

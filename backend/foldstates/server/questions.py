@@ -7,7 +7,6 @@ from foldstates_client.protocol import Message
 from foldstates_client.settings import whole_number
 
 from ..events import Report
-from ..runs.pipeline import Step
 from ..runs.results import model_entry
 from ..structures.chain import Chain
 from ..structures.models import frames_from_model, selected_span
@@ -15,6 +14,7 @@ from ..structures.pairing import pair_sequences
 from ..structures.residues import RESIDUE_NAMES
 from ..structures.superposition import displacements, fit_frames
 from ..torsion.morph import morph
+from ..worker import Step
 from . import run_questions
 from .requests import chain_in, model_in, reading_request
 

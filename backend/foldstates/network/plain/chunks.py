@@ -24,7 +24,9 @@ class Chunks(NamedTuple):
         """The chunks' results, joined along `axis`."""
         part = jax.eval_shape(lambda: compute(self._slicer(0)))
         shape = (*part.shape[:axis], self.rows, *part.shape[axis + 1 :])
-        return self._loop(jax.lax.empty(shape, part.dtype), lambda _, take, __: compute(take), axis)
+        joined = _bits(jax.lax.empty(shape, part.dtype))
+        joined = self._loop(joined, lambda _, take, __: _bits(compute(take)), axis)
+        return joined.view(part.dtype)
 
     def add_to(
         self, track: Array, update: Callable[[Array, Slicer], Array], axis: int = 0
@@ -39,7 +41,11 @@ class Chunks(NamedTuple):
         return self._loop(track, updated, axis)
 
     def _slicer(self, start: Array | int) -> Slicer:
-        return lambda array, axis=0: jax.lax.dynamic_slice_in_dim(array, start, self.size, axis)
+        def take(array: Array, axis: int = 0) -> Array:
+            part = jax.lax.dynamic_slice_in_dim(_bits(array), start, self.size, axis)
+            return part.view(array.dtype)
+
+        return take
 
     def _loop(
         self, result: Array, part: Callable[[Array, Slicer, Array | int], Array], axis: int
@@ -54,3 +60,8 @@ class Chunks(NamedTuple):
             return jax.lax.dynamic_update_slice_in_dim(current, values, start, axis)
 
         return jax.lax.fori_loop(0, -(-self.rows // self.size), fill, result)
+
+
+def _bits(array: Array) -> Array:
+    """To move part of a bfloat16 array, XLA on a CPU would widen all of it and narrow it again."""
+    return array.view(jnp.uint16) if array.dtype == jnp.bfloat16 else array
