@@ -22,9 +22,16 @@ def parameter(name: str, *shape: int) -> Array:
     return hk.get_parameter(name, shape, init=jnp.zeros)
 
 
+def narrowed(x: Array, dtype: DTypeLike) -> Array:
+    """`astype`, but a tie rounds away from zero, which a CPU does in a third of the time."""
+    if (x.dtype, jnp.dtype(dtype)) != (jnp.float32, jnp.bfloat16):
+        return x.astype(dtype)
+    return ((x.view(jnp.uint32) + 0x8000) >> 16).astype(jnp.uint16).view(dtype)
+
+
 def product(equation: str, left: Array, right: Array, dtype: DTypeLike) -> Array:
     """Factors in `dtype`, and sums in float32. A CPU is quick at bfloat16 in this form alone."""
-    factors = left.astype(dtype), right.astype(dtype)
+    factors = narrowed(left, dtype), narrowed(right, dtype)
     return jnp.einsum(equation, *factors, preferred_element_type=jnp.float32)
 
 
@@ -77,7 +84,7 @@ class LayerNorm(NamedTuple):
         centred = rows - rows.mean(axis=1, keepdims=True)
         spread = jax.lax.rsqrt(jnp.square(centred).mean(axis=1, keepdims=True) + 1e-5)
         normalised = centred * spread * self.scale[None] + self.offset[None]
-        return normalised.astype(dtype or x.dtype).reshape(x.shape)
+        return narrowed(normalised, dtype or x.dtype).reshape(x.shape)
 
 
 def masked(x: Array, live: Array | int, axis: int, fill: float = 0.0) -> Array:

@@ -17,7 +17,7 @@ from ..blocks import (
     OuterProduct,
     Transition,
 )
-from ..layers import PAIR_CHANNELS, UNSEEN, LayerNorm, Linear, masked, product
+from ..layers import PAIR_CHANNELS, UNSEEN, LayerNorm, Linear, masked, narrowed, product
 from ..seam import Dropout, Edges, Live, Msa, Node, Pair, Step, Tracks
 from .chunks import Chunks, Slicer
 
@@ -97,7 +97,7 @@ class PlainLayers(NamedTuple):
         def gated_edges(take: Slicer) -> Array:
             lines = weights.norm(take(pair, axis).swapaxes(0, axis), self.dtype)
             values, gates = jnp.split(project(lines), 2)
-            return masked(jax.nn.sigmoid(gates) * values, self.live.residues, 2).astype(self.dtype)
+            return narrowed(masked(_sigmoid(gates) * values, self.live.residues, 2), self.dtype)
 
         # With channels first, the sum over triangles is a batch of matrix products.
         both = chunks.stack(gated_edges, axis=1).reshape(2, channels, residues, residues)
@@ -107,7 +107,7 @@ class PlainLayers(NamedTuple):
         )
 
         def update(part: Array, take: Slicer) -> Array:
-            gate = jax.nn.sigmoid(weights.gate(weights.norm(part, self.dtype)))
+            gate = _sigmoid(weights.gate(weights.norm(part, self.dtype)))
             summed = weights.sum_norm(take(sums, 1).transpose(1, 2, 0), self.dtype)
             return _dropped(gate * weights.output(summed), dropout)
 
@@ -158,11 +158,9 @@ class PlainLayers(NamedTuple):
                 Linear(matrix)(lines).reshape(len(lines), length, heads, -1)
                 for matrix in weights.inputs[:3]
             )
+            gate = _sigmoid(Linear(weights.inputs[3], weights.gate_bias.ravel())(lines))
             attended = self._attend(query, key, value, bias, keys).reshape(lines.shape)
-            gate = Linear(weights.inputs[3], weights.gate_bias.ravel())(lines)
-            return _dropped(weights.output(attended * jax.nn.sigmoid(gate)), dropout).swapaxes(
-                0, axis
-            )
+            return _dropped(weights.output(attended * gate), dropout).swapaxes(0, axis)
 
         chunks = Chunks.of(track.shape[axis], 8 * length * channels, self.budget)
         return chunks.add_to(track, update, axis)
@@ -176,7 +174,7 @@ class PlainLayers(NamedTuple):
             key, value = jnp.split(weights.key_and_value(columns)[:, :, None], 2, axis=-1)
             query = weights.query(mean).reshape(len(columns), -1, 1, key.shape[-1])
             attended = self._attend(query, key, value, None, self.live.rows)
-            gated = attended.reshape(-1, 1, channels) * jax.nn.sigmoid(weights.gate(columns))
+            gated = attended.reshape(-1, 1, channels) * _sigmoid(weights.gate(columns))
             return weights.output(gated).swapaxes(0, 1)
 
         return Chunks.of(residues, 4 * rows * channels, self.budget).add_to(msa, update, axis=1)
@@ -190,11 +188,11 @@ class PlainLayers(NamedTuple):
         live_keys: Array | int,
     ) -> Float[Array, "rows queries heads size"]:
         rows, queries, heads, _ = query.shape
-        floats_per_query = 4 * heads * key.shape[1]  # The logits, in each of their forms.
+        floats_per_query = 2 * heads * key.shape[1]  # The logits, in each of their forms.
 
         def by_head(part: Array) -> Array:
             # Really moved, or XLA keeps the old layout and widens the products to float32.
-            part = part.astype(self.dtype).swapaxes(1, 2)
+            part = narrowed(part, self.dtype).swapaxes(1, 2)
             return jax.lax.optimization_barrier(part.ravel()).reshape(part.shape)
 
         def attend_rows(take_rows: Slicer) -> Array:
@@ -207,13 +205,16 @@ class PlainLayers(NamedTuple):
                 logits = masked(logits, live_keys, -1, UNSEEN)
                 weights = jnp.exp(logits - logits.max(axis=-1, keepdims=True)).astype(self.dtype)
                 sums = product("rhqk,rhkc->rhqc", weights, values, self.dtype)
-                return (sums / weights.sum(axis=-1, keepdims=True, dtype=jnp.float32)).swapaxes(
-                    1, 2
-                )
+                totals = weights.sum(axis=-1, keepdims=True, dtype=jnp.float32)
+                return (sums * (1 / totals)).swapaxes(1, 2)
 
             return Chunks.of(queries, floats_per_query, self.budget).stack(attend, axis=1)
 
         return Chunks.of(rows, queries * floats_per_query, self.budget).stack(attend_rows)
+
+
+def _sigmoid(x: Array) -> Array:
+    return 0.5 * jnp.tanh(0.5 * x) + 0.5  # XLA's own takes longer on a CPU.
 
 
 def _dropped(lines: Array, dropout: Dropout) -> Array:
