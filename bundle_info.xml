@@ -1,5 +1,5 @@
 <!-- ChimeraX's `devel build` reads this, and so does tools/build_plugins.py for both plugins. -->
-<BundleInfo name="ChimeraX-FoldStates" version="0.3.0" package="chimerax.foldstates"
+<BundleInfo name="ChimeraX-FoldStates" version="0.4.0" package="chimerax.foldstates"
             customInit="true" minSessionVersion="1" maxSessionVersion="1">
   <Author>The FoldStates maintainers</Author>
   <Email></Email>

@@ -1,4 +1,4 @@
-# Version: 0.3.0
+# Version: 0.4.0
 # Citation-Required: No
 
 """FoldStates: a protein's alternative conformations, streamed into PyMOL."""

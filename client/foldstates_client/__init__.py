@@ -3,7 +3,7 @@
 Each plugin carries its own copy of this package, so imports within it are relative.
 """
 
-VERSION = "0.3.0"
+VERSION = "0.4.0"
 
 
 def is_older(version: str) -> bool:

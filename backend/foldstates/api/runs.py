@@ -22,7 +22,7 @@ from ..runs.job import job_from_files
 from ..runs.pipeline import complete_run, sole_use, start_run
 from ..runs.results import Results
 from ..runs.review import measured_results
-from ..runs.samplers import own_sampler, warming_up
+from ..runs.samplers import own_sampler, start_warming_up
 from ..states.comparison import Score
 from ..structures.ensembles import files_at, read_ensemble
 from ..structures.reading import read_chain
@@ -66,8 +66,8 @@ def sample(
     """Sample a chain's conformations into the folder `out`, as `foldstates sample` does."""
     settings, folder = Settings.parse(options), _absolute(out)
     with own_sampler(settings) as sampler:
-        meanwhile = partial(warming_up, sampler, settings)
-        job = job_from_files(source, msa, _listed(compare), settings, on_event, meanwhile)
+        on_search = partial(start_warming_up, sampler, settings)
+        job = job_from_files(source, msa, _listed(compare), settings, on_event, on_search)
         with sole_use(folder):
             start_run(job, folder, on_event)
             complete_run(folder, on_event, sampler=sampler)

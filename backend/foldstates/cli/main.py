@@ -169,7 +169,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def program() -> NoReturn:
     status = main()
-    if status == _INTERRUPTED:  # Python would wait for the network to end its pass.
+    if status:  # Python would wait for the network to end its pass, or its compiling.
         sys.stdout.flush()
         os._exit(status)
     sys.exit(status)

@@ -1,5 +1,6 @@
 """Getting the network ready: compiling it while its weights load and its MSA is searched for."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -21,6 +22,8 @@ from ..network.weights import load_weights
 from ..places import cached_weights
 from .plan import plan_samples
 from .strategies import strategy_named, uses_dropout
+
+_loading = threading.Lock()  # A run may start before its warm-up has ended.
 
 
 class Loaded(NamedTuple):
@@ -49,7 +52,8 @@ def weights_path(settings: Settings) -> Path:
 
 def loaded_weights(network: Network, path: Path, lanes: Sequence[Any]) -> Loaded:
     changed = (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
-    with device.naming_lack_of_memory(f"The {device.device_name()} has no room for the weights."):
+    no_room = f"The {device.device_name()} has no room for the weights."
+    with _loading, device.naming_lack_of_memory(no_room):
         return _loaded(network.checkpoint, path, network.compute.dtype, frozenset(lanes), changed)
 
 

@@ -4,7 +4,6 @@ import hashlib
 import platform
 import zlib
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -32,8 +31,6 @@ from .tables import plain_path, table_bytes
 
 ALIGNMENT_SUFFIXES = (".a3m", ".a2m", ".afa", ".sto", ".stk", ".sth", ".stockholm")
 SEQUENCE_SUFFIXES = (".fasta", ".fa", ".faa", ".fas", ".fsa", ".mfa", ".seq", ".txt")
-# Given the sequence, it does something useful for as long as the MSA search lasts.
-Meanwhile = Callable[[str], AbstractContextManager[object]]
 
 
 @dataclass(frozen=True)
@@ -109,7 +106,7 @@ def job_from_files(
     reference_files: Sequence[str | Path],
     settings: Settings,
     report: Report = lambda event: None,
-    meanwhile: Meanwhile = nullcontext,
+    on_search: Callable[[str], None] = lambda sequence: None,
 ) -> Job:
     """`source` is a structure, a sequence or an alignment."""
     path = Path(source).expanduser()
@@ -124,7 +121,7 @@ def job_from_files(
         chain = Chain.from_sequence(short_name(path), sequence)
     else:
         chain = read_chain(source)
-    return job_for_chain(chain, msa_file or msa, reference_files, settings, report, meanwhile)
+    return job_for_chain(chain, msa_file or msa, reference_files, settings, report, on_search)
 
 
 def job_for_chain(
@@ -133,14 +130,13 @@ def job_for_chain(
     reference_files: Sequence[str | Path],
     settings: Settings,
     report: Report,
-    meanwhile: Meanwhile = nullcontext,
+    on_search: Callable[[str], None] = lambda sequence: None,
 ) -> Job:
     references, msa = [read_chain(file) for file in reference_files], None
     if isinstance(msa_source, str) and msa_source in MSA_SEARCHES:
         if query := sequence_to_search(chain, references, settings):
-            with meanwhile(query):
-                found = find_msa(query, msa_source, settings, report)
-                msa = parse_msa(found, "the MSA that was found")
+            on_search(query)
+            msa = parse_msa(find_msa(query, msa_source, settings, report), "the MSA that was found")
     elif isinstance(msa_source, str | Path):
         msa = parse_msa(read_text(Path(msa_source).expanduser()), str(msa_source))
     else:

@@ -6,8 +6,7 @@ from contextlib import closing, contextmanager, suppress
 
 from foldstates_client.settings import Settings
 
-from ..errors import FoldStatesError
-from ..events import Cancelled, Report
+from ..events import Report
 from ..network.fused.wanted import wanted_kernels
 from ..worker import Executor, Worker, here
 
@@ -24,18 +23,14 @@ def own_sampler(settings: Settings) -> Iterator[Executor]:
             yield worker.execute
 
 
-@contextmanager
-def warming_up(sampler: Executor, settings: Settings, sequence: str) -> Iterator[None]:
-    """The sampler gets ready for the sequence while the block runs."""
+def start_warming_up(sampler: Executor, settings: Settings, sequence: str) -> None:
+    """In the background, the sampler gets ready for the sequence."""
 
     def warm_up() -> None:
-        with suppress(FoldStatesError, Cancelled):  # The run itself will say what is wrong.
+        with suppress(Exception):  # The run itself will say what is wrong.
             sampler(_warm_up, (len(sequence), settings), lambda event: None)
 
-    thread = threading.Thread(target=warm_up)
-    thread.start()
-    yield
-    thread.join()
+    threading.Thread(target=warm_up).start()
 
 
 def _warm_up(argument: tuple[int, Settings], report: Report) -> None:

@@ -6,7 +6,6 @@ import threading
 import traceback
 import uuid
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,14 +19,14 @@ from ..events import Cancelled, Event, Report
 from ..msa.search import find_msa
 from ..places import runs_folder
 from ..runs.pipeline import complete_run, sole_use
-from ..runs.samplers import NETWORK_MODULE, warming_up
+from ..runs.samplers import NETWORK_MODULE, start_warming_up
 from ..worker import Step, Worker
 from .questions import QUESTIONS
 from .steps import plan_requested_search, start_requested_run
 
 _FINISHED_JOBS_KEPT, _RUNS_LISTED = 16, 200
 # JAX keeps the memory that it has taken, and the viewer draws on the same card.
-_SECONDS_WARM = {"GPU": 60.0, "CPU": 1800.0}
+_SECONDS_WARM = {"GPU": 60.0, "CPU": 1800.0, "search": 600.0}
 
 
 class Job:
@@ -136,6 +135,12 @@ class Jobs:
             on_cpu = any(event.get("device") == "CPU" for event in job.events)
             self.workers["sampling"].rest_after(_SECONDS_WARM["CPU" if on_cpu else "GPU"])
 
+    def _while_searching(self, job: Job, step: Step, argument: Any, report: Report) -> None:
+        try:
+            self.workers["sampling"].execute(step, argument, report, job.cancelled)
+        finally:
+            self.workers["sampling"].rest_after(_SECONDS_WARM["search"])
+
     def _search(self, job: Job, request: Message) -> Message | None:
         """A search is minutes of waiting, so it stays in the job's thread and holds no worker."""
         source = MSA_FROM_SERVER if request["search"] is True else request["search"]
@@ -146,9 +151,9 @@ class Jobs:
         if not planned:
             return None
         sequence, settings = planned[0]["sequence"], planned[0]["settings"]
-        sampler = partial(self._in_sampler, job)
-        with nullcontext() if self._queue else warming_up(sampler, settings, sequence):
-            text = find_msa(sequence, source, settings, job.publish, job.cancelled)
+        if not self._queue:
+            start_warming_up(partial(self._while_searching, job), settings, sequence)
+        text = find_msa(sequence, source, settings, job.publish, job.cancelled)
         return {"name": "the MSA that was found", "content": text}
 
     def _wait_for_turn(self, job: Job) -> None:
