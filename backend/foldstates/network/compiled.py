@@ -13,7 +13,6 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import jax
 from jax.experimental import serialize_executable
 
-from ..errors import FoldStatesError
 from ..files import write_atomically
 from .blocks import BLOCKS
 from .remembered import file_for
@@ -88,7 +87,7 @@ def _load_or_compile(recipe: Recipe, on: Any, file: Path) -> Program:
             serialize_executable.deserialize_and_load(code, takes, gives, **where), batch
         )
     program = recipe.compiled(on)
-    with suppress(FoldStatesError, OSError):  # A full cache disk costs only time.
+    with suppress(Exception):  # A program that cannot be stored costs only time.
         stored = serialize_executable.serialize(program.run)  # type: ignore[arg-type]
         write_atomically(file, pickle.dumps((stored, program.batch)))
         _drop_the_longest_unused(file.parent)

@@ -45,7 +45,7 @@ def complete_run(
     path: Path, report: Report, *, sampler: Executor = here, analyst: Executor = here
 ) -> None:
     """Make the missing samples, reporting states as they form. What is made stays in any case."""
-    analysed, seconds_per_sample = 0, 0.0
+    analysed, done, seconds_per_sample = 0, 0, 0.0
 
     def note_states(event: Event) -> None:
         nonlocal analysed
@@ -63,13 +63,14 @@ def complete_run(
         return None
 
     def follow(event: Event) -> None:
-        nonlocal seconds_per_sample
+        nonlocal done, seconds_per_sample
         report(event)
-        if event["type"] == "progress" and (left := event["total"] - event["done"]):
-            seconds_per_sample = event["seconds_left"] / left
+        if event["type"] == "progress":
+            done, left = int(event["done"]), event["total"] - event["done"]
+            seconds_per_sample = event["seconds_left"] / left if left else seconds_per_sample
         # An update takes in all that is on disk, so a quick sampler's events need not each wait.
         if event["type"] == "sample":
-            unseen_work = (event["number"] - analysed) * seconds_per_sample
+            unseen_work = (done - analysed) * seconds_per_sample
             if not analysed or unseen_work >= _LEAST_SECONDS_PER_UPDATE:
                 analyse(_update_states)
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from ...errors import FoldStatesError, OutOfMemory
+from ...errors import OutOfMemory
 from ...events import Event, Report, notice
 from ...worker import Worker
 from .. import device
@@ -46,7 +46,7 @@ def fault_of(kernels: str, report: Report) -> str | None:
         if (verdict := recall(kernels, card)) is None:
             report(notice("Checking the fast kernels against plain XLA, once for this card."))
             try:
-                verdict = remember(kernels, card, _in_a_child(kernels, card.id))
+                verdict = remember(kernels, card, _verdict(kernels, card))
             except OutOfMemory:  # That says nothing of the kernels, so it is not remembered.
                 return "there was too little free memory to check them"
         if verdict["fault"]:
@@ -54,22 +54,28 @@ def fault_of(kernels: str, report: Report) -> str | None:
     return None
 
 
-def _in_a_child(kernels: str, card: int) -> dict[str, Any]:
+def _verdict(kernels: str, card: Any) -> dict[str, Any]:
     errors: list[Event] = []
-    with closing(Worker("checking")) as child:
-        try:
-            child.execute(_report_errors, (kernels, card), errors.append)
-        except OutOfMemory:
-            raise
-        except FoldStatesError as error:
-            return {"fault": f"their check ended early ({str(error)[:300].rstrip('.')})"}
+    try:
+        with closing(Worker("checking")) as child:
+            child.execute(_report_errors, (kernels, str(card)), errors.append)
+        if not errors:  # A cluster's card may admit one process only.
+            _report_errors((kernels, str(card)), errors.append)
+    except OutOfMemory:
+        raise
+    except Exception as error:
+        return {"fault": f"their check ended early ({str(error)[:300].rstrip('.')})"}
     wrong = sorted({one["layer"] for one in errors if not one["error"] <= _LARGEST_ERROR})
     return {"fault": f"they give wrong numbers in {', '.join(wrong)}" if wrong else None}
 
 
-def _report_errors(argument: tuple[str, int], report: Report) -> None:
+def _report_errors(argument: tuple[str, str], report: Report) -> None:
+    """It reports nothing if this process cannot have the card."""
     kernels, card = argument
-    on = next(one for one in device.devices() if one.id == card)
+    try:
+        on = {str(one): one for one in device.devices()}[card]
+    except (KeyError, RuntimeError):
+        return
     cases = _SMALL if device.on_cpu() else (*_SMALL, _LARGE)
     with device.naming_lack_of_memory("The check ran out of memory."), ThreadPoolExecutor() as pool:
         for errors in pool.map(lambda case: list(errors_by_layer(case, kernels, on)), cases):
