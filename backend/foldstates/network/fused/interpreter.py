@@ -6,6 +6,7 @@ It shows wrong arithmetic and forgotten masks. It shows no race and no time.
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import cycle
 from typing import Any
 from unittest.mock import patch
 
@@ -99,30 +100,30 @@ def _store(view: Any, values: Array, *, mask: Any = None, **_: object) -> None:
 def _without_whole_copies() -> Iterator[None]:
     """Left to itself, JAX's interpreter copies whole arrays for each tile.
 
-    It writes back tiles that did not change, and XLA widens all of a half array to write a part.
+    It writes back the tiles of inputs too, and XLA widens all of a half array to write a part.
     """
     pad: Any = hlo_interpreter._pad_to_block_dimension
     call = hlo_interpreter.pallas_call_hlo_interpret
     read: Any = hlo_interpreter._dynamic_slice
     write: Any = hlo_interpreter._dynamic_update_slice
-    unchanged: dict[int, Array] = {}
+    is_output: Iterator[bool] = iter(())  # Of each array in turn, as their tiles are written.
 
     def swapped(array: Array) -> Array:
         return array.view(_HALVES_AND_BITS.get(array.dtype.name, array.dtype))
 
-    def read_tile(*arguments: Any) -> Array:
-        tile = swapped(read(*arguments))
-        return unchanged.setdefault(id(tile), tile)
-
     def write_tile(start: Any, shape: Any, whole: Array, tile: Array, squeezed: Any) -> Array:
-        same = id(tile) in unchanged
-        return whole if same else write(start, shape, whole, swapped(tile), squeezed)
+        return write(start, shape, whole, swapped(tile), squeezed) if next(is_output) else whole
+
+    def run(*inputs: Array, **how: Any) -> list[Array]:
+        nonlocal is_output
+        is_output = cycle([False] * len(inputs) + [True] * len(how["out_avals"]))
+        return list(map(swapped, call(*inputs, **how)))
 
     with patch.multiple(
         hlo_interpreter,
         _pad_to_block_dimension=lambda *arguments: swapped(pad(*arguments)),
-        _dynamic_slice=read_tile,
+        _dynamic_slice=lambda *arguments: swapped(read(*arguments)),
         _dynamic_update_slice=write_tile,
-        pallas_call_hlo_interpret=lambda *arrays, **how: list(map(swapped, call(*arrays, **how))),
+        pallas_call_hlo_interpret=run,
     ):
         yield
