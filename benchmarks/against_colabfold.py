@@ -29,15 +29,19 @@ def best_rates():
     return device.measured_product_rates(rounds=200)
 
 
-def row(folder, residues, depth, whole):
+def best_tuned(problem, ours):
+    tuned = {name: timed(problem, "newest", **how)["warm"] for name, how in HAND_TUNED.items()}
+    best = min(tuned, key=tuned.get)
+    return f"{tuned[best]:.2f} ({tuned[best] / ours:.1f}×; {best})"
+
+
+def row(folder, residues, depth, whole, tuned):
     BLOCKS.update(extra_msa_stack=4, evoformer_iteration=48)
     per_block = operations_per_pass(residues, depth, EXTRA_ROWS) / 48
     affordable = [n for n in (2, 3, 4, 6, 12, 24, 48) if n * per_block <= OPERATIONS_PER_SAMPLE]
     blocks, recycles = (48, 3) if whole else (max(affordable, default=2), 0)
     problem = write_problem(folder, residues, depth, blocks=blocks, recycles=recycles, rounds=2)
     ours, default = timed(problem), timed(problem, "newest")
-    tuned = {name: timed(problem, "newest", **how)["warm"] for name, how in HAND_TUNED.items()}
-    best = min(tuned, key=tuned.get)
     exact = timed(problem, precision="float32")
     BLOCKS["evoformer_iteration"], BLOCKS["extra_msa_stack"] = problem["blocks"]
     work = operations_per_pass(residues, depth, problem["extra_rows"])
@@ -49,10 +53,10 @@ def row(folder, residues, depth, whole):
         f"{ours['warm']:.2f}",
         f"{exact['warm']:.2f}",
         f"{default['warm']:.2f} ({default['warm'] / ours['warm']:.1f}×)",
-        f"{tuned[best]:.2f} ({tuned[best] / ours['warm']:.2f}×; {best})",
         f"{share:.0%}",
         f"{ours['first']:.0f} / {default['first']:.0f}",
         f"{ours['bytes'] / 1e9:.1f} / {default['bytes'] / 1e9:.1f}",
+        *([best_tuned(problem, ours["warm"])] if tuned else []),
     ]
 
 
@@ -60,18 +64,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", default=SIZES, metavar="RESIDUESxDEPTH")
     parser.add_argument("--whole", action="store_true", help="all 48 blocks, and 3 recycles")
+    parser.add_argument("--tuned", action="store_true", help="also ColabFold's best other setting")
     arguments = parser.parse_args()
     rates = (f"{rate / 1e9:.0f} in {dtype}" for dtype, rate in best_rates().items())
     print(f"Matrix products, GFLOP/s: {', '.join(rates)}\n")
     print(
         "| Residues | Depth | Blocks | FoldStates, s | In float32, s | ColabFold, s "
-        "| ColabFold tuned, s | Share of the rate | First sample, s | Peak GB |\n"
-        + "|---" * 10
+        "| Share of the rate | First sample, s | Peak GB |"
+        + " ColabFold tuned, s |" * arguments.tuned
+        + "\n"
+        + "|---" * (9 + arguments.tuned)
         + "|"
     )
     with tempfile.TemporaryDirectory() as folder:
         for size in arguments.sizes:
-            cells = row(Path(folder), *map(int, size.split("x")), arguments.whole)
+            residues, depth = map(int, size.split("x"))
+            cells = row(Path(folder), residues, depth, arguments.whole, arguments.tuned)
             print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 

@@ -26,7 +26,8 @@ def command(*arguments):
 
 
 def samples_in(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.glob("runs/*/samples/*")}
+    files = folder.glob("runs/*/samples/sample_*")  # A killed worker may leave a scratch file.
+    return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
 def test_lists_of_proteins_as_people_save_them(tmp_path):
