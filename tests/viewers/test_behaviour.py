@@ -174,7 +174,7 @@ def test_cancel_keeps_the_states_and_deleting_models_does_no_harm(viewer):
     viewer.until(lambda: len(viewer.present("state")) > 1)
     with pytest.raises(Refused, match="still going"):
         viewer.command("compare", selection=viewer.closed)
-    viewer.delete(viewer.model("state_1"))
+    viewer.delete(viewer.model(viewer.present("state")[0]))  # State 1 may have merged by now.
     viewer.delete(viewer.open)
     viewer.command("cancel")
     viewer.command("wait")

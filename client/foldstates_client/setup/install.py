@@ -32,7 +32,7 @@ _CLIENT = Path(__file__).parents[1]
 _CARRIED = _CLIENT.parent / "carried"
 _PYTHONS = ">=3.11,<3.13"  # tmtools has wheels for no later one.
 _GB_NEEDED = {"CPU": 1.5, "GPU": 8.0}
-_GPU_KERNELS = "colabfold-kernels"
+_GPU_KERNELS = ("colabfold-kernels",)
 _MB_PER_UNIT = {"KiB": 2**10 / 1e6, "MiB": 2**20 / 1e6, "GiB": 2**30 / 1e6}
 
 
@@ -120,7 +120,7 @@ def _add_backend(uv: Uv, folder: Path, cancelled: threading.Event) -> Iterator[M
     yield from _download_progress(lines)
     if device == "GPU":
         yield _stage("Installing the fast GPU kernels…", 0.9, log=True)
-        kernels: list[str | Path] = ["--constraint", pins, "--compile-bytecode", _GPU_KERNELS]
+        kernels: list[str | Path] = ["--constraint", pins, "--compile-bytecode", *_GPU_KERNELS]
         try:
             list(uv.run("pip", "install", "--python", environment, *kernels))
         except FoldStatesError as error:
