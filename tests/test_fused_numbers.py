@@ -1,4 +1,4 @@
-"""The GPU's kernels, interpreted, against float32 and beside ColabFold's bfloat16."""
+"""The GPU's kernels, interpreted, and the CPU's bfloat16: against float32, beside ColabFold."""
 
 import jax
 import numpy as np
@@ -64,13 +64,27 @@ def colabfold_misses(weights, batch):
     return np.mean(found, axis=0)
 
 
+def errors_over_colabfolds(weights, batch, found, dropout, colabfold_misses):
+    ours = [
+        misses(features, found[seed], folded(weights, {seed: features}, EXACT, dropout)[seed])
+        for seed, features in batch.items()
+    ]
+    atoms, single, pair = np.mean(ours, axis=0) / colabfold_misses
+    print(f"Over ColabFold's {colabfold_misses}: {atoms:.2f}, {single:.2f}, {pair:.2f}")
+    return atoms, single, pair
+
+
+def test_plain_bfloat16_is_well_within_colabfolds_error(weights, batch, colabfold_misses):
+    compute = EXACT._replace(dtype="bfloat16")
+    found = {
+        seed: folded(weights, {seed: one}, compute, False)[seed] for seed, one in batch.items()
+    }
+    assert max(errors_over_colabfolds(weights, batch, found, False, colabfold_misses)) < 0.7
+
+
 @pytest.mark.parametrize("dropout", [False, True])
 def test_a_padded_batch_is_no_further_off_than_colabfold(dropout, weights, batch, colabfold_misses):
-    fused, found = folded(weights, batch, INTERPRETED, dropout), []
-    for seed, features in batch.items():
-        exact = folded(weights, {seed: features}, EXACT, dropout)[seed]
-        found.append(misses(features, fused[seed], exact))
-    atoms, single, pair = np.mean(found, axis=0) / colabfold_misses
-    print(f"Over ColabFold's {colabfold_misses}: {atoms:.2f}, {single:.2f}, {pair:.2f}")
+    found = folded(weights, batch, INTERPRETED, dropout)
+    atoms, single, pair = errors_over_colabfolds(weights, batch, found, dropout, colabfold_misses)
     assert max(single, pair) <= 1
     assert atoms <= 1.25  # The structure module amplifies the same error by a factor that varies.
